@@ -1,0 +1,28 @@
+# Every target installs what it lacks, and says so first.
+SHELL := bash
+ENV := . .toolchain/env &&
+# The pass is built for the LLVM of the default compiler.
+CARGO_FLAGS := --release --locked --workspace --no-default-features --features sqtt-pass/llvm$$SQTT_LLVM_MAJOR
+
+.PHONY: demo build test test-full lint toolchain
+
+demo: build
+	@$(ENV) scripts/demo.sh
+
+toolchain:
+	@scripts/toolchain.sh
+
+build: toolchain
+	$(ENV) cargo build $(CARGO_FLAGS)
+
+test: build
+	$(ENV) cargo test $(CARGO_FLAGS)
+	@echo "Left to 'make test-full': the tests listed as ignored (../shared, other LLVMs, the browser, Rust kernels)."
+
+# The tests that need more than the default compiler are marked #[ignore]. Each installs its own tools.
+test-full: test
+	$(ENV) cargo test $(CARGO_FLAGS) -- --ignored
+
+lint: toolchain
+	cargo fmt --all --check
+	$(ENV) cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Finds or installs a HIP compiler, and writes .toolchain/env, which points a shell at it and at this checkout.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+home=$root/.toolchain
+mkdir -p "$home"
+
+command -v cargo >/dev/null || { echo "Rust 1.95 or later is needed: install it from https://rustup.rs" >&2; exit 1; }
+
+export_value() { printf 'export %s=%q\n' "$1" "$2"; }
+prepend_path() { printf 'export %s=%q"${%s:+:$%s}"\n' "$1" "$2" "$1" "$1"; }
+
+use_rocm() {
+    llvm=$rocm/llvm
+    if [ ! -x "$llvm/bin/llvm-config" ] || [ ! -e "$llvm/include/llvm/Passes/PassBuilder.h" ]; then
+        echo "The plugin is built against the LLVM in $rocm, whose headers are missing." >&2
+        echo "Install AMD's package rocm-llvm-dev, then run make again." >&2
+        exit 1
+    fi
+    prepend_path PATH "$rocm/bin" >>"$draft"
+}
+
+# Debian's hipcc runs "clang++-15", which is too old for current GPUs, so that name is linked to clang 22.
+use_debian() {
+    llvm=/usr/lib/llvm-22
+    "$root/scripts/apt-install.sh" g++ hipcc clang-22 clang-tools-22 lld-22 llvm-22-dev libclang-rt-22-dev
+    "$root/scripts/conda-install.sh" "$home/devlibs" --no-deps rocm-device-libs=6.4.3
+    mkdir -p "$home/clang/bin" "$home/clang/lib/clang"
+    ln -sfn "$llvm/bin/clang++" "$home/clang/bin/clang++-15"
+    ln -sfn "$llvm/lib/clang/22" "$home/clang/lib/clang/$("$llvm/bin/clang" -dumpversion)"
+    {
+        export_value HIP_CLANG_PATH "$home/clang/bin"
+        export_value DEVICE_LIB_PATH "$home/devlibs/lib/amdgcn/bitcode"
+        export_value HIPCC_COMPILE_FLAGS_APPEND "-std=c++17 -include $root/scripts/hip_compat.h"
+    } >>"$draft"
+}
+
+draft=$(mktemp "$home/env.XXXXXX")
+trap 'rm -f "$draft"' EXIT
+rocm=${ROCM_PATH:-/opt/rocm}
+if [ -x "$rocm/bin/hipcc" ] && [ -x "$rocm/llvm/bin/clang" ]; then use_rocm; else use_debian; fi
+
+major=$("$llvm/bin/llvm-config" --version | cut -d. -f1)
+{
+    export_value SQTT_LLVM_PREFIX "$llvm"
+    export_value SQTT_LLVM_MAJOR "$major"
+    export_value "LLVM_SYS_${major}1_PREFIX" "$llvm"
+    # With no GPU to ask and no --offload-arch, hipcc would choose gfx803, which has no markers.
+    [ -e /dev/kfd ] || echo 'export HCC_AMDGPU_TARGET="${HCC_AMDGPU_TARGET:-gfx942}"'
+    prepend_path PATH "$root/target/release"
+    prepend_path LD_LIBRARY_PATH "$root/target/release"
+    prepend_path LIBRARY_PATH "$root/target/release"
+    prepend_path CPATH "$root/markers-include/include:$root/runtime/include"
+} >>"$draft"
+chmod 644 "$draft"
+mv "$draft" "$home/env"

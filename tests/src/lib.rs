@@ -1,0 +1,1 @@
+//! Support for the tests that go through the real compiler.

@@ -1,0 +1,1 @@
+//! Reads AMD GPU code objects and captures into one profile model.
