@@ -1,1 +1,25 @@
 //! Support for the tests that go through the real compiler.
+//!
+//! ```no_run
+//! use sqtt_tests::Build;
+//!
+//! let source = r#"KERNEL k(int* out) { SQTT_SCOPE("fill"); out[threadIdx.x] = 1; }"#;
+//! let object = Build::bare(source).target("gfx1100").marked().env("SQTT_DRAIN", "1").code_object();
+//! assert_eq!(object.table().markers.len(), 2);
+//! ```
+
+#![deny(missing_docs)]
+
+mod build;
+mod code_object;
+pub mod paths;
+mod tools;
+
+pub use build::{Artifact, Build};
+pub use code_object::{CodeObject, Instruction};
+pub use tools::{failure, llvm_tool, output, tool};
+
+/// The processors that the documentation promises.
+pub const TARGETS: [&str; 7] = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1201"];
+/// One processor of each family that the benchmarks and the execution tests use.
+pub const MAIN_TARGETS: [&str; 3] = ["gfx942", "gfx1100", "gfx1200"];
