@@ -1,5 +1,7 @@
 //! The `sqtt-markers` command: arguments and presentation only.
 
+pub mod output;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -21,7 +23,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 fn main() -> ExitCode {
     run(Cli::parse().command).unwrap_or_else(|error| {
-        eprintln!("sqtt-markers: {error:#}");
+        output::note(format_args!("{error:#}"));
         ExitCode::from(2)
     })
 }
