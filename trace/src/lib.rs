@@ -1,1 +1,3 @@
 //! Reads AMD GPU code objects and captures into one profile model.
+
+pub mod att;
