@@ -1,3 +1,4 @@
 //! Reads AMD GPU code objects and captures into one profile model.
 
 pub mod att;
+pub mod profile;
