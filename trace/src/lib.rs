@@ -2,3 +2,6 @@
 
 pub mod att;
 pub mod profile;
+
+pub mod file;
+pub mod program;
