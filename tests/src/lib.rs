@@ -12,11 +12,15 @@
 
 mod build;
 mod code_object;
+pub mod interpreter;
 pub mod paths;
+mod stream;
 mod tools;
 
 pub use build::{Artifact, Build};
 pub use code_object::{CodeObject, Instruction};
+pub use interpreter::Launch;
+pub use stream::{Change, Event, Stream};
 pub use tools::{failure, llvm_tool, output, tool};
 
 /// The processors that the documentation promises.
