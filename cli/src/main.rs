@@ -1,6 +1,9 @@
 //! The `sqtt-markers` command: arguments and presentation only.
 
-pub mod output;
+mod cost;
+mod list_ids;
+mod output;
+mod targets;
 
 use std::process::ExitCode;
 
@@ -15,10 +18,18 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// List the marker IDs of a program, an ID file or a capture
+    ListIds(list_ids::Args),
+    /// Show what markers did to each kernel's registers, spills and occupancy
+    Cost(cost::Args),
+}
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {}
+    match command {
+        Command::ListIds(args) => list_ids::run(&args),
+        Command::Cost(args) => cost::run(&args),
+    }
 }
 
 fn main() -> ExitCode {

@@ -1,7 +1,5 @@
 //! How many waves of a kernel fit a SIMD, by the compiler's model. No field of a code object states it.
 
-use serde::Serialize;
-
 use super::{Resources, processor};
 
 /// What a family of processors has for each SIMD and CU.
@@ -41,8 +39,7 @@ const FAMILIES: [Family; 7] = [
 ];
 
 /// What keeps more waves off a SIMD.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(into = "&str")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     /// Every wave slot is in use.
     Slots,
@@ -56,14 +53,15 @@ pub enum Limit {
     Sgprs,
 }
 
-impl From<Limit> for &str {
-    fn from(limit: Limit) -> Self {
-        match limit {
-            Limit::Slots => "slots",
-            Limit::Workgroup => "workgroup",
-            Limit::Lds => "lds",
-            Limit::Vgprs => "vgprs",
-            Limit::Sgprs => "sgprs",
+impl Limit {
+    /// The name used in every output.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Slots => "slots",
+            Self::Workgroup => "workgroup",
+            Self::Lds => "lds",
+            Self::Vgprs => "vgprs",
+            Self::Sgprs => "sgprs",
         }
     }
 }
