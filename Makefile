@@ -23,6 +23,16 @@ test: build
 test-full: test
 	$(ENV) cargo test $(CARGO_FLAGS) -- --ignored
 
+test-full: numpy
+.PHONY: numpy
+numpy:
+	@scripts/apt-install.sh python3-numpy
+
+.PHONY: bench bench-overhead
+bench: bench-overhead
+bench-overhead: build
+	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench overhead -- $(ONLY)
+
 lint: toolchain
 	cargo fmt --all --check
 	$(ENV) cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings

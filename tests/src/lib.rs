@@ -12,6 +12,7 @@
 
 mod build;
 mod code_object;
+mod footprint;
 pub mod interpreter;
 pub mod paths;
 mod stream;
@@ -19,6 +20,7 @@ mod tools;
 
 pub use build::{Artifact, Build};
 pub use code_object::{CodeObject, Instruction};
+pub use footprint::Footprint;
 pub use interpreter::Launch;
 pub use stream::{Change, Event, Stream};
 pub use tools::{failure, llvm_tool, output, tool};
