@@ -67,6 +67,8 @@ pub struct Instruction {
     pub duration: u32,
     /// What it is.
     pub category: Category,
+    /// Whether it is a barrier that only signals the wave's arrival (gfx12). The waiting comes after it.
+    pub arrival: bool,
 }
 
 impl Instruction {

@@ -12,7 +12,7 @@ pub struct Summary {
     pub waves_started: u64,
     /// Wave ends, without context switches.
     pub waves_ended: u64,
-    /// Waves that started and whose end is missing.
+    /// Waves that started and were lost from sight before their end.
     pub waves_cut_off: u64,
     /// Waves that ended and whose start is missing. Their kernel is unknown.
     pub waves_without_start: u64,

@@ -62,3 +62,12 @@ pub trait WaveSink {
     /// `bytes` more of the file have been decoded. The calls add up to its length.
     fn progress(&mut self, bytes: u64) {}
 }
+
+/// Ignores every wave.
+impl WaveSink for () {
+    type Wave = ();
+    const DETAIL: bool = false;
+
+    fn begin(&mut self, _: WaveStart) {}
+    fn finish(&mut self, (): (), _: WaveEnd<'_>) {}
+}
