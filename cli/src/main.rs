@@ -1,6 +1,7 @@
 //! The `sqtt-markers` command: arguments and presentation only.
 
 mod cost;
+mod decode;
 mod list_ids;
 mod output;
 mod targets;
@@ -23,12 +24,15 @@ enum Command {
     ListIds(list_ids::Args),
     /// Show what markers did to each kernel's registers, spills and occupancy
     Cost(cost::Args),
+    /// Print the waves and words of one raw thread trace (.att)
+    Decode(decode::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::ListIds(args) => list_ids::run(&args),
         Command::Cost(args) => cost::run(&args),
+        Command::Decode(args) => decode::run(&args),
     }
 }
 

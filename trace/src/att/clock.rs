@@ -2,10 +2,10 @@
 
 use std::io;
 
+use super::Family;
 use super::fields::{self, gfx9};
 use super::source::Source;
 use super::token::{self, Token, TokenKind};
-use super::Family;
 
 /// Two years at 1 GHz. Times stay below it, so no sum of them overflows.
 const MAX_TIME: i64 = 1 << 56;

@@ -11,7 +11,7 @@ use ops::OpTable;
 pub(super) use timeline::Timeline;
 
 use super::family::Header;
-use super::{Family, Location, Token};
+use super::{Cycles, Family, Instruction, Location, ShaderData, Token};
 
 /// Four SIMDs of 16 slots on gfx9, one of 32 slots later.
 const TIMELINES: usize = 64;
@@ -60,6 +60,24 @@ impl Details {
     pub fn apply(&mut self, token: Token) {
         if self.family == Family::Gfx9 { self.apply_gfx9(token) } else { self.apply_rdna(token) }
     }
+}
+
+/// Accounts for a wave that was decoded elsewhere and lived from `start` to `end`.
+///
+/// Returns the running [`Record::cycles`](super::Record::cycles) at each of its words, and those of its whole life.
+pub fn explain(start: u64, end: u64, instructions: &[Instruction], word_times: &[u64]) -> (Vec<Cycles>, Cycles) {
+    let word = |&time| ShaderData { time, location: Location::default(), value: 0, short: false };
+    let words: Vec<_> = word_times.iter().map(word).collect();
+    let mut senders = Vec::new();
+    pairing::pair(instructions, &words, pairing::Surplus::AnywhereOrLast, &mut senders);
+    let (mut ledger, mut rest) = (ledger::Ledger::new(start), instructions);
+    let at_words = pairing::edges(instructions, &words, &senders).map(|edge| {
+        rest = ledger.settle(rest, edge.min(end));
+        ledger.cycles
+    });
+    let at_words = at_words.collect();
+    ledger.settle(rest, end);
+    (at_words, ledger.cycles)
 }
 
 /// The cycles from `start` to `end`, or 0 if that is backwards.

@@ -76,7 +76,8 @@ impl Encoder {
         let misc = self.row(TokenKind::Misc);
         while cycles > 0 {
             let time = self.rows[TokenKind::Time as usize];
-            if let Some(time) = time.filter(|time| (time.constant..=time.constant + time.delta.mask).contains(&cycles)) {
+            if let Some(time) = time.filter(|time| (time.constant..=time.constant + time.delta.mask).contains(&cycles))
+            {
                 return self.token(TokenKind::Time, time.delta.put(cycles - time.constant));
             } else if self.family == Family::Gfx9 || cycles <= misc.delta.mask {
                 let step = (cycles / misc.unit).min(misc.delta.mask);

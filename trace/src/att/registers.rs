@@ -142,7 +142,8 @@ impl Registers {
             }
         } else {
             let preloaded = message::COMMIT_PRELOADED.of(commit) == 1;
-            let object = CodeObject { id, load_address: field(message::ADDRESS), size: field(message::SIZE), preloaded };
+            let object =
+                CodeObject { id, load_address: field(message::ADDRESS), size: field(message::SIZE), preloaded };
             self.loaded.0.insert(object.load_address, object);
             self.load_addresses.insert(id, object.load_address);
             if self.known.insert((id, object.load_address)) {

@@ -8,11 +8,11 @@
 
 use std::io;
 
+use super::Family;
 use super::family::Header;
 use super::fields::gfx9;
 use super::source::Source;
 use super::token::{Row, Token, TokenKind};
-use super::Family;
 
 const LANES: usize = 6;
 /// Lengths and positions are in nibbles.
@@ -60,7 +60,7 @@ struct Steps {
     delta_factor: [u64; 512],
     constant: [u64; 512],
     advance: [u64; 512],
-    /// The token is kept if it has one of these bits.
+    /// gfx9: a token that `advance` does not keep is kept if it has one of these bits.
     keep_mask: [u32; 512],
     kind: [TokenKind; 256],
 }
@@ -74,21 +74,16 @@ pub(super) enum Selection {
 }
 
 impl Selection {
-    fn keep_mask(self, family: Family, kind: TokenKind) -> u32 {
+    fn keeps(self, family: Family, kind: TokenKind) -> bool {
         use TokenKind::*;
         match kind {
-            Nop => 0,
-            _ if self == Self::All => u32::MAX,
-            Misc if family == Family::Gfx9 => gfx9::MISC_KIND.put(u64::MAX) as u32,
-            Misc => family.fields().misc_lost.put(1) as u32,
-            Timestamp | Reg | RegCs | RegCsPriv | RegInit | Unassigned => u32::MAX,
-            WaveStart | WaveStartExt | WaveEnd | Shaderdata | ShaderdataShort => u32::MAX,
-            Issue | Inst | ValuInst | ImmediateOne | ImmediateMask | WaveReady | NewPc
-                if self == Self::Instructions =>
-            {
-                u32::MAX
-            }
-            _ => 0,
+            Nop => false,
+            _ if self == Self::All => true,
+            Misc => family == Family::Gfx10,
+            Timestamp | Reg | RegCs | RegCsPriv | RegInit | Unassigned => true,
+            WaveStart | WaveStartExt | WaveEnd | Shaderdata | ShaderdataShort => true,
+            Issue | Inst | ValuInst | ImmediateOne | ImmediateMask | WaveReady | NewPc => self == Self::Instructions,
+            _ => false,
         }
     }
 }
@@ -124,11 +119,14 @@ impl Steps {
                     kind => was_extended && kind == TokenKind::Nop,
                 };
                 let change = u64::from(extended).wrapping_sub(was_extended.into()) << Cursor::EXTENDED;
-                steps.advance[index] = change.wrapping_add(u64::from(row.bits / 4));
+                let kept = selection.keeps(family, row.kind);
+                steps.advance[index] = change.wrapping_add(u64::from(kept) << Cursor::KEPT | u64::from(row.bits / 4));
                 steps.delta_mask[index] = row.delta.put(u64::MAX) as u32;
                 steps.delta_factor[index] = row.unit << (Cursor::CYCLES - row.delta.shift);
                 steps.constant[index] = row.constant << Cursor::CYCLES;
-                steps.keep_mask[index] = selection.keep_mask(family, row.kind);
+                if row.kind == TokenKind::Misc && !kept {
+                    steps.keep_mask[index] = gfx9::MISC_KIND.put(u64::MAX) as u32;
+                }
             }
         }
         steps
@@ -162,7 +160,7 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
             timed += steps.constant[index];
         }
         kept[cursor.kept() % LANE_LENGTH] = timed;
-        let keep = u64::from(token & steps.keep_mask[index] != 0) << Cursor::KEPT;
+        let keep = u64::from(WORDS && token & steps.keep_mask[index] != 0) << Cursor::KEPT;
         Cursor(timed.wrapping_add(steps.advance[index]) + keep)
     }
 
@@ -175,7 +173,12 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
     }
 
     /// Walks every lane to its limit, together for as long as all have room.
-    fn walk_together(self, mut cursors: [Cursor; LANES], limits: [usize; LANES], kept: &mut [Kept; LANES]) -> [Cursor; LANES] {
+    fn walk_together(
+        self,
+        mut cursors: [Cursor; LANES],
+        limits: [usize; LANES],
+        kept: &mut [Kept; LANES],
+    ) -> [Cursor; LANES] {
         loop {
             let room = (0..LANES).map(|lane| limits[lane].saturating_sub(cursors[lane].position())).min();
             let safe_steps = room.unwrap_or(0).div_ceil(LONGEST_TOKEN);
@@ -209,7 +212,13 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
 
     /// Scans a window of `length` nibbles. Only the file's last window is scanned to its very end.
     /// Also returns whether a token was cut short there.
-    fn scan_window(self, first: Cursor, length: usize, is_last: bool, kept: &mut [Kept; LANES]) -> ([Cursor; LANES], bool) {
+    fn scan_window(
+        self,
+        first: Cursor,
+        length: usize,
+        is_last: bool,
+        kept: &mut [Kept; LANES],
+    ) -> ([Cursor; LANES], bool) {
         let mut ends = self.scan(first, length.saturating_sub(LONGEST_TOKEN), kept);
         let cursor = &mut ends[LANES - 1];
         while is_last && cursor.position() < length {

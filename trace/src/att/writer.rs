@@ -58,7 +58,10 @@ impl Writer {
     fn compute_register(&mut self, time: u64, address: u64, data: u64) {
         let (kind, fields) = match self.is_gfx9() {
             true => (TokenKind::RegCs, gfx9::REG_CS_ADDRESS.put(address) | gfx9::REG_CS_DATA.put(data)),
-            false => (TokenKind::Reg, fields::REG_COMPUTE.put(1) | fields::REG_ADDRESS.put(address) | fields::REG_DATA.put(data)),
+            false => (
+                TokenKind::Reg,
+                fields::REG_COMPUTE.put(1) | fields::REG_ADDRESS.put(address) | fields::REG_DATA.put(data),
+            ),
         };
         self.push(time, kind, self.register_queue() | fields);
     }
@@ -139,7 +142,8 @@ impl Writer {
 
     /// Adds an instruction that issues at `issue` after `stall` cycles, if `location` is traced in detail.
     ///
-    /// A wait lasts from the previous instruction to `issue`. A barrier or a trap lasts for `stall`
+    /// A wait lasts from the previous instruction to `issue`, as does a barrier on gfx10 and gfx11.
+    /// Otherwise a barrier or a trap lasts for `stall`
     /// cycles up to `issue`. A category that the family lacks is written as vector ALU.
     pub fn instruction(&mut self, issue: u64, location: Location, category: Category, stall: u32) {
         if !self.header.is_detailed(location) {
@@ -158,7 +162,11 @@ impl Writer {
             }
             (Category::Barrier, _) => self.op(since, location, ops::BARRIER_WAIT),
             (Category::Trap, _) => {
-                let [enter, leave] = if self.is_gfx9() { [ops::GFX9_TRAP, ops::GFX9_TRAP_RETURN] } else { [ops::TRAP, ops::TRAP_RETURN] };
+                let [enter, leave] = if self.is_gfx9() {
+                    [ops::GFX9_TRAP, ops::GFX9_TRAP_RETURN]
+                } else {
+                    [ops::TRAP, ops::TRAP_RETURN]
+                };
                 self.op(since, location, enter);
                 self.op(issue, location, leave);
             }

@@ -48,3 +48,12 @@ pub(super) fn pair(records: &[Instruction], words: &[ShaderData], surplus: Surpl
         next += usize::from(found);
     }
 }
+
+/// The best time for each word: the issue of its sender, or else its own.
+pub(super) fn edges(
+    records: &[Instruction],
+    words: &[ShaderData],
+    senders: &[Option<usize>],
+) -> impl Iterator<Item = u64> {
+    words.iter().zip(senders).map(|(word, sender)| sender.map_or(word.time, |sender| records[sender].issue))
+}

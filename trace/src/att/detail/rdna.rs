@@ -16,7 +16,11 @@ impl Details {
                 let mut slots = fields::SLOT_MASK.of(bits);
                 while slots != 0 {
                     let timeline = &mut self.timelines[slots.trailing_zeros() as usize];
-                    if kind == TokenKind::WaveReady { timeline.ready(time) } else { timeline.immediate(Category::Wait, time) }
+                    if kind == TokenKind::WaveReady {
+                        timeline.ready(time)
+                    } else {
+                        timeline.immediate(Category::Wait, time)
+                    }
                     slots &= slots - 1;
                 }
             }

@@ -104,7 +104,9 @@ impl Timeline {
         // A message and the wait after it may be one barrier.
         records -= usize::from(self.records[..records].last().is_some_and(|last| last.category == Category::Message));
         let horizon = self.records.get(records).map_or(u64::MAX, |first_held| first_held.time);
-        let is_due = |(word, sender): &(&ShaderData, &Option<usize>)| sender.map_or(word.time < horizon, |sender| sender < records);
+        let is_due = |(word, sender): &(&ShaderData, &Option<usize>)| {
+            sender.map_or(word.time < horizon, |sender| sender < records)
+        };
         let due = self.words.iter().zip(&self.senders).take_while(is_due).count();
         let words = due.max(self.words.len().saturating_sub(FULL / 2));
         self.hand_over(sink, wave, records, words, None);
@@ -113,7 +115,13 @@ impl Timeline {
     }
 
     /// Hands over all that is left, and returns the cycles of the whole wave if it had any record.
-    pub fn finish<S: WaveSink>(&mut self, sink: &mut S, wave: &mut S::Wave, end: u64, ending: Ending) -> Option<&Cycles> {
+    pub fn finish<S: WaveSink>(
+        &mut self,
+        sink: &mut S,
+        wave: &mut S::Wave,
+        end: u64,
+        ending: Ending,
+    ) -> Option<&Cycles> {
         let finished = ending == Ending::Finished;
         if finished && self.family != Family::Gfx9 {
             self.append_end(end);
@@ -126,10 +134,16 @@ impl Timeline {
     }
 
     /// Passes on and removes so many records and words. `end` is given if no more will come.
-    fn hand_over<S: WaveSink>(&mut self, sink: &mut S, wave: &mut S::Wave, records: usize, words: usize, end: Option<(u64, bool)>) {
+    fn hand_over<S: WaveSink>(
+        &mut self,
+        sink: &mut S,
+        wave: &mut S::Wave,
+        records: usize,
+        words: usize,
+        end: Option<(u64, bool)>,
+    ) {
         let limit = end.map_or(u64::MAX, |(time, _)| time);
-        let edge = |(word, sender): (&ShaderData, &Option<usize>)| sender.map_or(word.time, |sender| self.records[sender].issue).min(limit);
-        let edges: Vec<u64> = self.words[..words].iter().zip(&self.senders).map(edge).collect();
+        let edges: Vec<u64> = pairing::edges(&self.records, &self.words[..words], &self.senders).collect();
         let ready = match self.family {
             Family::Gfx9 => {
                 let finished = end.is_some_and(|(_, finished)| finished);
@@ -144,7 +158,7 @@ impl Timeline {
         }
         for (ShaderData { time, value, short, .. }, edge) in self.words.drain(..words).zip(edges) {
             if self.has_records {
-                rest = self.ledger.settle(rest, edge);
+                rest = self.ledger.settle(rest, edge.min(limit));
             }
             sink.record(wave, Record { time, value, short, cycles: self.has_records.then_some(&self.ledger.cycles) });
         }
