@@ -81,6 +81,7 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
         self.waves.finish_all(last_time, Ending::CutOff);
         self.progress(self.trace.size() - reported);
 
+        self.registers.announced.sort_by_key(|object| object.id);
         let summary = self.waves.summary;
         let is_blank = summary.waves_started == 0 && blank_bytes > self.trace.size() / 2;
         let blank = Damage {

@@ -28,7 +28,7 @@ pub struct Summary {
     pub last_time: u64,
     /// Whether the file ends inside a token. One sound file in five does.
     pub cut_last_token: bool,
-    /// The code objects that were announced, in order and without repeats.
+    /// The code objects that were announced, by ID and without repeats.
     pub code_objects: Vec<CodeObject>,
     /// The first and the last reading of the real-time counter.
     pub real_time: Option<[RealTime; 2]>,

@@ -103,7 +103,10 @@ fn waves_get_their_code_object_even_if_it_is_announced_late() {
             .map(|wave| (wave.start.dispatch, wave.start.entry.code_object, wave.start.entry.address))
             .collect();
         assert_eq!(found, [(1, Some(1 << 40 | 1), 0x1900), (2, Some(2), 0x1900), (3, None, 0x7f00_0030_1900)]);
-        assert_eq!((&summary.code_objects[..], summary.real_time_hz), (&objects[..], Some(Writer::REAL_TIME_HZ)));
+        assert_eq!(
+            (&summary.code_objects[..], summary.real_time_hz),
+            (&[1, 2, 0].map(|index| objects[index])[..], Some(Writer::REAL_TIME_HZ))
+        );
     }
 }
 
