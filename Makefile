@@ -2,7 +2,7 @@
 SHELL := bash
 ENV := . .toolchain/env &&
 # The pass is built for the LLVM of the default compiler.
-CARGO_FLAGS := --release --locked --workspace --no-default-features --features sqtt-pass/llvm$$SQTT_LLVM_MAJOR
+CARGO_FLAGS := --release --locked --workspace --no-default-features --features sqtt-pass/llvm$$SQTT_LLVM_MAJOR,sqtt-runtime/hip
 
 .PHONY: demo build test test-full lint toolchain
 
