@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::ClockLayout;
@@ -78,12 +79,23 @@ pub struct Marker {
     pub location: Option<String>,
     /// How many raw words follow the marker's word. A scope has one if its number is a run-time value.
     pub payload_words: u32,
+    /// How many bytes each lane of an address trace accesses, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub access_bytes: Option<u32>,
 }
 
 impl Marker {
     /// A marker with a name and nothing else.
     pub fn named(id: u32, kind: Kind, name: impl Into<String>) -> Self {
-        Self { id: Some(id), kind, name: name.into(), symbol: None, location: None, payload_words: 0 }
+        Self {
+            id: Some(id),
+            kind,
+            name: name.into(),
+            symbol: None,
+            location: None,
+            payload_words: 0,
+            access_bytes: None,
+        }
     }
 
     /// A kernel or function.
@@ -133,21 +145,21 @@ pub enum TableError {
 
 /// The JSON of `SQTT_IDS_FILE` and of `list-ids --format json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct IdDocument {
+pub struct IdDocument<Entry = IdTable> {
     format: String,
     version: u32,
     /// One table for each code object.
-    pub code_objects: Vec<IdTable>,
+    pub code_objects: Vec<Entry>,
 }
 
-impl IdDocument {
+impl<Entry: DeserializeOwned> IdDocument<Entry> {
     /// A document of the current version.
-    pub fn new(code_objects: Vec<IdTable>) -> Self {
+    pub fn new(code_objects: Vec<Entry>) -> Self {
         Self { format: FORMAT.to_owned(), version: VERSION, code_objects }
     }
 
-    /// Reads a document, with or without a byte order mark.
-    pub fn parse(json: &[u8]) -> Result<Self, TableError> {
+    /// Reads a document whose entries may have more keys than a table, with or without a byte order mark.
+    pub fn parse_entries(json: &[u8]) -> Result<Self, TableError> {
         #[derive(Deserialize)]
         struct Header {
             format: String,
@@ -161,7 +173,14 @@ impl IdDocument {
         if header.version != VERSION {
             return Err(TableError::Version(header.version));
         }
-        let document: Self = serde_json::from_slice(json)?;
+        Ok(serde_json::from_slice(json)?)
+    }
+}
+
+impl IdDocument {
+    /// Reads a document, with or without a byte order mark.
+    pub fn parse(json: &[u8]) -> Result<Self, TableError> {
+        let document = Self::parse_entries(json)?;
         match document.code_objects.iter().filter_map(|table| table.clock).find(|clock| !clock.is_valid()) {
             Some(clock) => Err(TableError::Clock(clock)),
             None => Ok(document),

@@ -1,0 +1,68 @@
+//! Lists the exits and reopenings that each block needs.
+
+use super::carry::Limits;
+use super::state::{Open, State};
+use crate::cfg::{Cfg, Solution};
+use crate::llvm::Value;
+use crate::placeholder::{Placeholder, Slot, is_weightless};
+
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    /// The wave leaves a scope.
+    Exit(Open),
+    /// The wave enters a scope that its lanes already have open.
+    Reopen(Open),
+    /// The lanes open a scope.
+    Remember { slot: Slot, id: Value, payload: Option<Value> },
+    /// The lanes close one.
+    Forget(Slot),
+}
+
+pub(super) struct Step {
+    pub(super) before: Value,
+    pub(super) action: Action,
+}
+
+/// The lanes' state, and how much of it the wave has open.
+struct Walk<'a> {
+    lanes: State,
+    wave_depth: usize,
+    steps: &'a mut Vec<Step>,
+}
+
+impl Walk<'_> {
+    fn move_wave_to(&mut self, depth: usize, before: Value) {
+        let exits = (depth..self.wave_depth).rev().map(|at| Action::Exit(self.lanes.0[at]));
+        let reopenings = (self.wave_depth..depth).map(|at| Action::Reopen(self.lanes.0[at]));
+        self.steps.extend(exits.chain(reopenings).map(|action| Step { before, action }));
+        self.wave_depth = depth;
+    }
+
+    /// A scope is reopened only once there is work for it to hold.
+    fn pass(&mut self, before: Value) {
+        let marker = Placeholder::read(before);
+        let kept = self.lanes.kept_by(before).unwrap_or(self.lanes.0.len());
+        let only_closes = matches!(marker, Some(Placeholder::Close(_)));
+        self.move_wave_to(if only_closes { kept.min(self.wave_depth) } else { kept }, before);
+        self.steps.extend(self.lanes.0[kept..].iter().map(|open| Step { before, action: Action::Forget(open.slot) }));
+        self.lanes.step(before);
+        if let Some(Placeholder::Enter { slot, id, payload }) = marker {
+            self.steps.push(Step { before, action: Action::Remember { slot, id, payload } });
+            self.wave_depth += 1;
+        }
+    }
+}
+
+pub(super) fn steps(cfg: &Cfg, states: &Solution<State>, limits: &Limits) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (number, &block) in cfg.blocks.iter().enumerate() {
+        let lanes = states.starts[number].clone();
+        let mut walk = Walk { wave_depth: lanes.0.len().min(limits.at_start(number)), lanes, steps: &mut steps };
+        let end = Value::end_of(block);
+        Value::all_of(block)
+            .filter(|&instruction| instruction != end && !is_weightless(instruction))
+            .for_each(|instruction| walk.pass(instruction));
+        walk.move_wave_to(walk.lanes.0.len().min(limits.at_end(number)), end);
+    }
+    steps
+}

@@ -1,0 +1,24 @@
+// What the shim's files share. The shim holds only what LLVM's C API lacks; `shim.rs` declares it for Rust.
+#pragma once
+
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassManager.h"
+
+namespace llvm {
+class PassBuilder;
+}
+
+// The compiler's state while one stage of the pass runs.
+struct Host {
+    llvm::PassBuilder& builder;
+    llvm::FunctionAnalysisManager& analyses;
+    unsigned speedLevel;
+};
+
+// Borrowed bytes.
+struct Text {
+    const char* data;
+    size_t size;
+    Text(llvm::StringRef text) : data(text.data()), size(text.size()) {}
+    llvm::StringRef ref() const { return {data, size}; }
+};

@@ -1,0 +1,72 @@
+//! Refuses markers that are certainly wrong.
+
+use std::collections::HashSet;
+
+use super::normalise::Normalised;
+use super::sentinel::Sentinel;
+use super::stack::{Effect, Scopes, Site};
+use crate::calls::CallGraph;
+use crate::error::{Error, Result};
+use crate::llvm::{Function, Value};
+
+pub(super) struct Checker<'a> {
+    /// The functions that may reach code in another file or behind a pointer, which may open scopes.
+    calls_unknown_code: HashSet<Function>,
+    closed_by_frames: &'a HashSet<String>,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn new(graph: &CallGraph, normalised: &'a Normalised) -> Self {
+        let is_unknown = |call: Value| match call.callee() {
+            Some(callee) => {
+                !callee.is_defined() && !call.calls("llvm.") && !normalised.sentinels.includes(callee)
+                    || callee.is_replaceable()
+            }
+            None => call.is_call() && call.assembly().is_none(),
+        };
+        let calls_unknown_code = graph.leading_to(|function| function.instructions().any(is_unknown));
+        Self { calls_unknown_code, closed_by_frames: &normalised.closed_by_frames }
+    }
+
+    /// The effect of each site, if none is an error.
+    pub(super) fn effects(&self, scopes: &Scopes) -> Result<Vec<Effect>> {
+        let checked = scopes.sites.iter().zip(scopes.effects()).map(|(site, effect)| {
+            check_name(site)
+                .and_then(|()| self.check_effect(scopes, site, effect))
+                .map_err(|message| Error::at(scopes.function, site.call, &message))
+        });
+        checked.collect()
+    }
+
+    fn check_effect(&self, scopes: &Scopes, exit: &Site, effect: Effect) -> std::result::Result<Effect, String> {
+        let Effect::Unmatched { inside, crossed } = effect else { return Ok(effect) };
+        let (name, inside) = (exit.describe(), inside.map(|site| scopes.sites[site].describe()));
+        match inside {
+            Some(inside) if crossed => {
+                Err(format!("crossed scopes: the exit of {name} comes while {inside} is still open inside it"))
+            }
+            _ if exit.names.iter().flatten().any(|name| self.closed_by_frames.contains(name)) => Ok(Effect::None),
+            _ if self.calls_unknown_code.contains(&scopes.function) => Ok(effect),
+            Some(inside) => {
+                Err(format!("crossed scopes: the exit of {name} comes while {inside} is the innermost open scope"))
+            }
+            None if scopes.function.is_kernel() => Err(format!("the exit of {name} comes with no such scope open")),
+            None => Ok(effect),
+        }
+    }
+}
+
+fn check_name(site: &Site) -> std::result::Result<(), String> {
+    match (&site.names, site.sentinel) {
+        (Ok(_), _) => Ok(()),
+        // An exit sends no name, so one that a guard object keeps in memory does no harm.
+        (Err(origin), Sentinel::Exit(_))
+            if !origin.underlying_object().is_writable_global() && !origin.is_argument() =>
+        {
+            Ok(())
+        }
+        (Err(_), _) => Err("a marker's name must be a string literal, or a choice among literals; \
+                            for a value that is known only at run time use a data or numeric marker"
+            .to_owned()),
+    }
+}

@@ -1,0 +1,171 @@
+//! Makes each function's markers complete in themselves, callees first.
+//!
+//! A *helper* is a function whose markers only make sense in its caller: it passes a name on, leaves
+//! a scope open, or closes its caller's. Helpers are inlined at every `-O` level. Any other function
+//! that may return with a scope open gets a *frame*, whose end closes it.
+
+use std::collections::{HashMap, HashSet};
+
+use sqtt_format::{Kind, Marker, Options};
+
+use super::sentinel::{self, Sentinel, Sentinels};
+use super::stack::{Effect, Scopes};
+use super::{numeric, select};
+use crate::calls::{CallGraph, defined_callee};
+use crate::error::Result;
+use crate::llvm::{Emit, Function, Module, Opcode, Value};
+use crate::placeholder::ends_wave;
+
+/// How many functions deep a name may be returned.
+const MAX_NAME_ROUNDS: usize = 8;
+
+pub(super) struct Normalised {
+    pub(super) sentinels: Sentinels,
+    pub(super) frames: Vec<Option<Marker>>,
+    pub(super) locations: HashMap<(Kind, String), String>,
+    /// The names that some frame may close before the source does.
+    pub(super) closed_by_frames: HashSet<String>,
+}
+
+struct Normaliser<'a> {
+    module: &'a Module,
+    options: &'a Options,
+    graph: CallGraph,
+    helpers: HashSet<Function>,
+    found: Normalised,
+}
+
+pub(super) fn module(module: &Module, options: &Options) -> Result<Normalised> {
+    let with_own_scope = select::with_own_scope(module, options);
+    let sentinels = Sentinels::declare(module);
+    let found =
+        Normalised { sentinels, frames: Vec::new(), locations: HashMap::new(), closed_by_frames: HashSet::new() };
+    let mut normaliser = Normaliser { module, options, graph: CallGraph::of(module), helpers: HashSet::new(), found };
+    let order = normaliser.graph.bottom_up.clone();
+    for &function in &order {
+        normaliser.function(function, with_own_scope.contains(&function))?;
+    }
+    for &function in order.iter().rev().filter(|function| normaliser.helpers.contains(function)) {
+        if function.is_discardable() && !function.value().is_used() {
+            module.erase_function(function);
+        }
+    }
+    Ok(normaliser.found)
+}
+
+fn is_constructor(function: Function) -> bool {
+    let readable = sqtt_format::demangle(&function.name());
+    let (class, member) = readable.split('(').next().and_then(|name| name.rsplit_once("::")).unwrap_or_default();
+    !member.is_empty() && class.split('<').next().and_then(|name| name.rsplit("::").next()) == Some(member)
+}
+
+impl Normaliser<'_> {
+    fn function(&mut self, function: Function, own_scope: bool) -> Result<()> {
+        for call in function.find(|call| defined_callee(call).is_some_and(|callee| self.helpers.contains(&callee))) {
+            call.inline();
+        }
+        let can_be_inlined = !function.is_kernel() && !self.graph.is_recursive(function);
+        // Ending the wave closes the callers' scopes too.
+        let mut is_helper = function.instructions().any(ends_wave);
+        let (mut needs_frame, mut pairs_up) = (own_scope, true);
+
+        let is_marker =
+            |instruction| self.found.sentinels.read(instruction).is_some() || numeric::sent_word(instruction).is_some();
+        if function.instructions().any(is_marker) {
+            let scopes = self.resolve_names(function)?;
+            self.note_locations(&scopes);
+            let forwards = |site: &super::stack::Site| {
+                let forced = function.has_attribute("alwaysinline");
+                site.names.is_err() || forced && site.sentinel.number().is_some_and(Value::is_argument)
+            };
+            let forwards_a_name = scopes.sites.iter().any(forwards);
+            let closes_callers = scopes.effects().iter().any(|effect| matches!(effect, Effect::Unmatched { .. }));
+            let left_open = scopes.at_return().0;
+            // A guard that can be switched off opens its scope on some paths only, and never closes it.
+            let only_opens = !scopes.sites.iter().any(|site| matches!(site.sentinel, Sentinel::Exit(_)));
+            let paths_agree = left_open.iter().all(|level| level.certain)
+                || only_opens && (forwards_a_name || is_constructor(function));
+            pairs_up = !can_be_inlined || !closes_callers && (left_open.is_empty() || !paths_agree);
+            is_helper |= forwards_a_name || !pairs_up;
+            needs_frame = pairs_up && (own_scope || !left_open.is_empty());
+            if needs_frame && !function.is_kernel() {
+                let openers = left_open.iter().flat_map(|level| &level.openers);
+                self.found
+                    .closed_by_frames
+                    .extend(openers.flat_map(|&site| scopes.sites[site].names.iter().flatten().cloned()));
+            }
+        } else if !own_scope && !is_helper {
+            return Ok(());
+        }
+
+        if function.find(|instruction| instruction.is(Opcode::Return)).len() > 1 {
+            self.module.run_passes(function, "mergereturn");
+        }
+        if needs_frame && pairs_up {
+            self.add_frame(function, own_scope);
+        }
+        if is_helper && can_be_inlined {
+            self.helpers.insert(function);
+        } else if self.graph.is_recursive(function) {
+            // A scope's slot must not end up nested in itself.
+            function.set_attribute("alwaysinline", false);
+            function.set_attribute("noinline", true);
+        }
+        Ok(())
+    }
+
+    /// Simplifies the function until its names are literals, or nothing more can be done.
+    fn resolve_names(&self, function: Function) -> Result<Scopes> {
+        let (module, sentinels) = (self.module, &self.found.sentinels);
+        module.run_passes(function, "sroa");
+        numeric::to_sentinels(module, function, self.options.raw_numerics);
+        let mut scopes = Scopes::of(module, sentinels, function)?;
+        for round in 0..MAX_NAME_ROUNDS {
+            let hidden = |site: &super::stack::Site| {
+                site.names.as_ref().err().copied().or(site.sentinel.number().filter(|number| is_foldable(*number)))
+            };
+            let mut seen = HashSet::new();
+            let obstacles: Vec<Value> =
+                scopes.sites.iter().filter_map(hidden).filter(|at| at.is_instruction() && seen.insert(*at)).collect();
+            let returns_name =
+                |call: &&Value| defined_callee(**call).is_some_and(|callee| !self.graph.is_recursive(callee));
+            let inlined = obstacles.iter().filter(returns_name).filter(|call| call.inline()).count();
+            if obstacles.is_empty() || inlined == 0 && round > 0 {
+                break;
+            }
+            module.run_passes(function, "sroa,early-cse,instcombine<no-verify-fixpoint>,sroa");
+            scopes = Scopes::of(module, sentinels, function)?;
+        }
+        Ok(scopes)
+    }
+
+    fn note_locations(&mut self, scopes: &Scopes) {
+        for site in &scopes.sites {
+            site.call.drop_inlined_locations();
+            let (Some(kind), Some(line)) = (site.sentinel.row_kind(), site.call.source_lines().pop()) else { continue };
+            let number = site.sentinel.number().and_then(Value::as_integer).map(|number| number.to_string());
+            for name in site.names.iter().flatten().cloned().chain(number) {
+                self.found.locations.entry((kind, name)).or_insert_with(|| line.clone());
+            }
+        }
+    }
+
+    fn add_frame(&mut self, function: Function, own_scope: bool) {
+        let module = self.module;
+        let kind = if function.is_kernel() { Kind::Kernel } else { Kind::Function };
+        let row = own_scope
+            .then(|| Marker { location: function.source_line(), ..Marker::for_symbol(None, kind, &function.name()) });
+        let number = module.word(self.found.frames.len() as u32);
+        self.found.frames.push(row);
+        Sentinels::insert(&Emit::before(module, function.top()), sentinel::Kind::FrameStart, number);
+        for end in function.find(|instruction| instruction.is(Opcode::Return)) {
+            let last = end.previous().filter(|call| call.is_must_tail_call()).unwrap_or(end);
+            Sentinels::insert(&Emit::before(module, last), sentinel::Kind::FrameEnd, number);
+        }
+    }
+}
+
+/// Whether a number is arithmetic on constants, as a local variable such as `base + 1` leaves it.
+fn is_foldable(number: Value) -> bool {
+    number.is_instruction() && !number.is_call() && !number.is(Opcode::Phi) && number.operands().all(Value::is_integer)
+}
