@@ -1,5 +1,5 @@
 // Prints the CPU nanoseconds that each of COUNT calls takes, in the fastest of five rounds, and the peak KiB.
-// Usage: time_calls literal|formatted|launch COUNT
+// Usage: time_calls literal|varied|unique|launch COUNT
 #include "stand_in_hip.h"
 
 #include <roctx.h>
@@ -10,6 +10,7 @@
 #include <ctime>
 #include <fstream>
 #include <string>
+#include <vector>
 
 // Weak, so that the baseline can run without libsqttroctx.so.
 #pragma weak roctxRangePushA
@@ -58,12 +59,16 @@ int main(int, char** arguments)
     for (const char* kernel : kernels)
         __hipRegisterFunction(nullptr, kernel, nullptr, "_Z4stepPfi", -1, nullptr, nullptr, nullptr, nullptr, nullptr);
 
-    char name[] = "layer 000 of the forward pass";
+    // Far more names than the library remembers, so that under `unique` each is new to it.
+    std::vector<std::string> names;
+    for (int layer = 0; layer < (what == "unique" ? 4096 : 32); ++layer)
+        names.push_back("forward pass, layer " + std::to_string(layer));
+
     double each = 0;
     if (what == "literal") {
         each = fastest(count, [](long) { roctxRangePush("forward pass"), roctxRangePop(); });
-    } else if (what == "formatted") {
-        each = fastest(count, [&](long turn) { name[8] = '0' + turn % 8, roctxRangePush(name), roctxRangePop(); });
+    } else if (what != "launch") {
+        each = fastest(count, [&](long turn) { roctxRangePush(names[turn & (names.size() - 1)].c_str()), roctxRangePop(); });
     } else {
         each = fastest(count, [](long turn) { hipLaunchKernel(kernels[turn % 16], {1024, 1, 1}, {256, 1, 1}, nullptr, 0, nullptr); });
     }

@@ -5,6 +5,7 @@
 //! matters, and otherwise behind the one lock of [`process`]. No call into AMD's libraries is made
 //! with that lock held.
 
+mod clock;
 mod config;
 mod gate;
 mod hip;

@@ -9,7 +9,7 @@ use sqtt_launch_log::journal::Record;
 
 use crate::config::CONFIG;
 use crate::process::{self, Process};
-use crate::{gate, loader, select, thread};
+use crate::{clock, gate, loader, select, thread};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -23,10 +23,12 @@ static AT_EXIT: extern "C" fn() = at_exit;
 extern "C" fn at_load() {
     // Now, before the program can change folder, or fork while another thread is half-way through them.
     LazyLock::force(&thread::END_KEY);
-    if CONFIG.logs() && loader::is_bypassed() {
+    if CONFIG.logs() {
+        LazyLock::force(&clock::COUNTER_IS_STEADY);
+        let bypassed = loader::is_bypassed();
         let mut process = process::lock();
-        process.bypassed = true;
-        process.update_header(|header| header.bypassed = true);
+        process.bypassed = bypassed;
+        process.update_header(|header| header.bypassed = bypassed);
     }
     // SAFETY: the handlers live as long as the process, as the library is never unloaded.
     unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };

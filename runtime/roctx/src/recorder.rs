@@ -1,22 +1,17 @@
 //! One thread's part of the journal.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use foldhash::fast::FixedState;
 use sqtt_launch_log::journal::{NAME_SLOTS, Record};
 
+use crate::clock::{Clock, now_ns};
 use crate::config::CONFIG;
 use crate::journal::Block;
 use crate::process::{self, KERNEL_RENAMES};
-
-#[inline]
-fn now_ns() -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write.
-    unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &raw mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 /// A stream of records, which passes from a thread that ends to one that begins.
 pub(crate) struct Lane {
@@ -41,15 +36,15 @@ impl Lane {
     }
 
     #[inline]
-    fn prepare_timed(&mut self, record: &Record<'_>) {
-        let elapsed_ns = now_ns().saturating_sub(self.time_ns);
+    fn prepare_timed(&mut self, record: &Record<'_>, time_ns: u64) {
+        let elapsed_ns = time_ns.saturating_sub(self.time_ns);
         self.time_ns += elapsed_ns;
         record.encode(elapsed_ns, &mut self.pending);
     }
 
     #[inline]
-    fn write(&mut self, record: &Record<'_>) {
-        self.prepare_timed(record);
+    fn write(&mut self, record: &Record<'_>, time_ns: u64) {
+        self.prepare_timed(record, time_ns);
         let left = self.block.as_mut().map_or(self.pending.len(), |block| block.append(&self.pending).len());
         if left > 0 {
             self.write_to_new_blocks(left);
@@ -93,10 +88,11 @@ struct Frame {
 
 pub(crate) struct Recorder {
     lane: Lane,
+    clock: Clock,
     slots: Box<[Slot; NAME_SLOTS]>,
     stack: Vec<Frame>,
     names: Vec<u8>,
-    kernels: HashMap<usize, Kernel>,
+    kernels: HashMap<usize, Kernel, FixedState>,
     kernel_renames: u64,
 }
 
@@ -104,7 +100,8 @@ impl Recorder {
     pub(crate) fn new(mut lane: Lane, thread: u32) -> Self {
         lane.prepare(&Record::Thread(thread));
         let slots = Box::new(std::array::from_fn(|_| Slot::default()));
-        Self { lane, slots, stack: Vec::new(), names: Vec::new(), kernels: HashMap::new(), kernel_renames: 0 }
+        let (clock, stack, names, kernels) = Default::default();
+        Self { lane, clock, slots, stack, names, kernels, kernel_renames: 0 }
     }
 
     /// The recorder of the same thread in a child of `fork`. It creates no journal until the child logs.
@@ -112,7 +109,7 @@ impl Recorder {
         let mut child = Self::new(lane, thread);
         for name in self.open_names() {
             let slot = child.open(name);
-            child.lane.prepare_timed(&Record::Inherit(slot));
+            child.lane.prepare_timed(&Record::Inherit(slot), now_ns());
         }
         // The parent's block is not mapped here.
         std::mem::forget(self.lane.block);
@@ -125,13 +122,13 @@ impl Recorder {
 
     #[inline]
     pub(crate) fn write(&mut self, record: &Record<'_>) {
-        self.lane.write(record);
+        self.lane.write(record, now_ns());
     }
 
-    /// The slot that holds a name. The address picks it, as most names are literals; the text decides.
+    /// The slot that holds a name, so that a name which recurs is written once.
     #[inline]
     pub(crate) fn slot(&mut self, name: &[u8]) -> u8 {
-        let index = (name.as_ptr() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15).to_be_bytes()[0];
+        let index = FixedState::default().hash_one(name) as u8;
         let slot = &mut self.slots[usize::from(index)];
         if slot.text != name {
             name.clone_into(&mut slot.text);
@@ -155,14 +152,14 @@ impl Recorder {
     #[inline]
     pub(crate) fn push(&mut self, name: &[u8]) {
         let slot = self.open(name);
-        self.write(&Record::Push(slot));
+        self.lane.write(&Record::Push(slot), self.clock.quick_ns());
     }
 
     #[inline]
     pub(crate) fn pop(&mut self) {
         if let Some(frame) = self.stack.pop() {
             self.names.truncate(frame.name_at);
-            self.write(&Record::Pop);
+            self.lane.write(&Record::Pop, self.clock.quick_ns());
         }
     }
 
