@@ -36,3 +36,15 @@ bench-overhead: build
 lint: toolchain
 	cargo fmt --all --check
 	$(ENV) cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings
+
+PREFIX ?= /usr/local
+.PHONY: install dist
+
+# Under sudo there is often no cargo: then what `make build` left is installed.
+install: $(if $(shell command -v cargo),build)
+	target/release/sqtt-markers install "$(DESTDIR)$(PREFIX)"
+	@# dlopen finds -fpass-plugin=libsqttpass.so by its name alone only through the loader's cache.
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && ldconfig -vNX 2>/dev/null | grep -q "^$(PREFIX:%/=%)/lib:"; then ldconfig; fi
+
+dist: build
+	@$(ENV) scripts/dist.sh

@@ -2,8 +2,12 @@
 
 mod cost;
 mod decode;
+mod doctor;
+mod flags;
 mod list_ids;
+mod manual;
 mod output;
+mod setup;
 mod targets;
 
 use std::process::ExitCode;
@@ -26,6 +30,19 @@ enum Command {
     Cost(cost::Args),
     /// Print the waves and words of one raw thread trace (.att)
     Decode(decode::Args),
+    /// Print the flags that a compile or a link with markers needs
+    Flags(flags::Args),
+    /// Build the plugin and the ROCTx library for your compiler, and install them for this user
+    Setup(setup::Args),
+    /// Check the compiler, the plugin, the headers and rocprofv3, and say how to fix what fails
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print the manual page
+    Man,
+    /// Copy this build into a prefix, as `make install` does
+    #[command(hide = true)]
+    Install(setup::InstallArgs),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -33,6 +50,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::ListIds(args) => list_ids::run(&args),
         Command::Cost(args) => cost::run(&args),
         Command::Decode(args) => decode::run(&args),
+        Command::Flags(args) => flags::run(&args),
+        Command::Setup(args) => setup::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Completions(args) => manual::completions(&args),
+        Command::Man => manual::man(),
+        Command::Install(args) => setup::install(&args),
     }
 }
 

@@ -1,13 +1,12 @@
 //! What every command prints with: tables, CSV and JSON, to the terminal or to a file.
 
 use std::borrow::Cow;
-use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde::Serialize;
+use sqtt_trace::file;
 use unicode_width::UnicodeWidthStr;
 
 /// The forms of a command that prints rows.
@@ -40,22 +39,7 @@ pub fn emit(file: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Resul
 
 /// Replaces a file in one step. A new file gets `mode`, less the umask; an existing one keeps its own.
 pub fn write_file(path: &Path, mode: u32, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    let replace = || {
-        let existing = fs::metadata(path).ok();
-        // A device or a pipe, such as /dev/stdout, must not be renamed over.
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return buffered(File::create(path)?, write);
-        }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        let draft = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
-        if let Some(existing) = existing {
-            draft.as_file().set_permissions(existing.permissions())?;
-        }
-        buffered(draft.as_file(), write)?;
-        draft.persist(&path).map(drop).map_err(|failure| failure.error)
-    };
-    replace().with_context(|| format!("cannot write {}", path.display()))
+    file::replace(path, mode, |file| buffered(file, write)).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn buffered(sink: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
@@ -186,6 +170,8 @@ impl Table {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn rendered(write: fn(&Table, &mut dyn Write) -> io::Result<()>) -> String {

@@ -12,6 +12,7 @@
 
 mod build;
 mod code_object;
+pub mod containers;
 mod footprint;
 pub mod interpreter;
 pub mod paths;

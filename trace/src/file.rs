@@ -1,9 +1,9 @@
-//! Files as shared bytes, and the files of a folder.
+//! Files: reading one as shared bytes, replacing one in a single step, and listing a folder's.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
 use std::ops::{Deref, Range};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -100,6 +100,24 @@ impl std::fmt::Debug for Bytes {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{} bytes", self.len())
     }
+}
+
+/// Writes a file that appears only once it is complete. A new file gets `mode`, less the umask; an existing
+/// one keeps its own.
+pub fn replace(path: &Path, mode: u32, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe, such as /dev/stdout, must not be renamed over.
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return write(&File::create(path)?);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    let draft = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    write(draft.as_file())?;
+    draft.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
 /// Every file in and below a folder, sorted by path. Links to files count; links to folders are not followed.
