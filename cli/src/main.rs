@@ -1,14 +1,18 @@
 //! The `sqtt-markers` command: arguments and presentation only.
 
+mod captures;
 mod cost;
 mod decode;
+mod diff;
 mod doctor;
 mod flags;
 mod list_ids;
 mod manual;
 mod output;
+mod report;
 mod setup;
 mod targets;
+mod wording;
 
 use std::process::ExitCode;
 
@@ -28,6 +32,10 @@ enum Command {
     ListIds(list_ids::Args),
     /// Show what markers did to each kernel's registers, spills and occupancy
     Cost(cost::Args),
+    /// Show where the cycles of a capture went, scope by scope
+    Report(report::Args),
+    /// Compare two captures or saved reports, with a verdict for CI
+    Diff(diff::Args),
     /// Print the waves and words of one raw thread trace (.att)
     Decode(decode::Args),
     /// Print the flags that a compile or a link with markers needs
@@ -56,6 +64,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Completions(args) => manual::completions(&args),
         Command::Man => manual::man(),
         Command::Install(args) => setup::install(&args),
+        Command::Report(args) => report::run(&args),
+        Command::Diff(args) => diff::run(&args),
     }
 }
 

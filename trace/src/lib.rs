@@ -1,6 +1,7 @@
 //! Reads AMD GPU code objects and captures into one profile model.
 
 pub mod att;
+pub mod capture;
 pub mod profile;
 
 pub mod file;

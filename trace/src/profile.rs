@@ -1,8 +1,9 @@
 //! The one model that every input becomes and every output reads.
 //!
 //! A [`Profile`] has kernels, and each kernel a tree of scopes. Nothing in it refers to a marker ID, so profiles
-//! of different builds compare by kernel name and scope path.
+//! of different builds compare by kernel name and scope path. [`crate::capture::read`] makes one from files.
 
+mod diff;
 mod distribution;
 mod problem;
 mod stored;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sqtt_format::Kind;
 
+pub use diff::{BasisMismatch, Diff, ScopeChange, Side};
 pub use distribution::{Distribution, Summary};
 pub use problem::{Problem, ProblemKind};
 pub use stored::{FORMAT, StoredError};
@@ -27,7 +29,7 @@ pub struct Profile {
     pub basis: Basis,
     /// Whether a program made the capture up, so that its times were not measured on a GPU.
     pub synthetic: bool,
-    /// The kernels, largest first. No two have one name.
+    /// The kernels: those with scopes first, then largest first. No two have one name.
     pub kernels: Vec<Kernel>,
     /// Everything that makes the figures partial.
     pub problems: Vec<Problem>,
@@ -58,6 +60,15 @@ pub enum Basis {
 }
 
 impl Basis {
+    /// What a person calls it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Markers => "waves and markers",
+            Self::Instructions => "instruction figures",
+            Self::Samples => "PC samples",
+        }
+    }
+
     /// What [`Scope::total`] and [`Scope::own`] count.
     pub const fn unit(self) -> &'static str {
         match self {
@@ -94,6 +105,15 @@ impl Kernel {
     /// The scope that stands for the whole kernel.
     pub fn root(&self) -> &Scope {
         &self.scopes[0]
+    }
+
+    /// Whether the figures come from scopes or points, and not from whole waves or source lines alone.
+    pub fn has_scopes(&self) -> bool {
+        let is_marked = |scope: &Scope| matches!(scope.kind, ScopeKind::Function | ScopeKind::Scope);
+        let root = self.root();
+        // A root that was never timed is a sum of instructions or samples.
+        let was_entered = root.kind == ScopeKind::Kernel && (root.duration.is_some() || root.unfinished > 0);
+        was_entered || !root.points.is_empty() || self.scopes[1..].iter().any(is_marked)
     }
 
     /// The part of the whole kernel that `amount` is, from 0 to 1.
@@ -280,8 +300,13 @@ pub struct Point {
 /// One traced memory operation, over the times that a wave ran it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Access {
+    /// The bytes that a lane reads or writes. If the ID table does not say, the figures assume 4.
+    pub bytes_per_lane: Option<u32>,
     /// The active lanes.
     pub lanes: Summary,
+    /// The size of a cache line. Not for LDS.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_bytes: Option<u32>,
     /// The cache lines touched. Not for LDS.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_lines: Option<Summary>,

@@ -15,6 +15,12 @@ pub struct Problem {
     pub message: String,
 }
 
+impl std::fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.file, self.message)
+    }
+}
+
 /// The ways in which figures can be partial.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,6 +43,8 @@ pub enum ProblemKind {
     CutPayloads,
     /// A marker's ID is not in its code object's table, or there is no table.
     UnknownIds,
+    /// The ID table that named the markers may not be that of the code that ran.
+    WrongProgram,
     /// A record belongs to no known wave.
     OrphanRecords,
     /// The input is beyond a stated limit.

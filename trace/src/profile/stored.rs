@@ -139,7 +139,7 @@ impl Serialize for Profile {
 impl Profile {
     /// Reads a saved report, with or without a byte order mark. [`Serialize`] writes one.
     pub fn from_json(json: &[u8]) -> Result<Self, StoredError> {
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let json = crate::file::without_bom(json);
         match serde_json::from_slice(json)? {
             Header { format, .. } if format != FORMAT => return Err(StoredError::Format(format)),
             Header { version, .. } if version != VERSION => return Err(StoredError::Version(version)),

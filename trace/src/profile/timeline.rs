@@ -5,8 +5,17 @@
 pub struct Timeline {
     /// The groups, in the order in which they are shown.
     pub groups: Vec<TrackGroup>,
-    /// The waves that were left out to keep the timeline within its limit. The scope tree has them all.
-    pub omitted_waves: u64,
+    /// At least so many slices were left out, from the end of each group, to stay within the limit. The scope tree
+    /// has them all.
+    pub omitted_slices: u64,
+}
+
+impl Timeline {
+    /// The earliest host time, from which outputs count those of all processes.
+    pub fn host_origin(&self) -> u64 {
+        let tracks = self.groups.iter().filter(|group| group.clock == Clock::Nanoseconds).flat_map(|it| &it.tracks);
+        tracks.filter_map(|track| track.slices.first()).map(|slice| slice.start).min().unwrap_or(0)
+    }
 }
 
 /// Tracks on one clock: the waves of one shader engine in one file, or the threads of one process.
@@ -20,6 +29,17 @@ pub struct TrackGroup {
     pub labels: Vec<Label>,
     /// The tracks. Those of one lane follow each other, in order of time.
     pub tracks: Vec<Track>,
+}
+
+impl TrackGroup {
+    /// For each label, how many lie above it.
+    pub fn label_depths(&self) -> Vec<usize> {
+        let mut depths = Vec::with_capacity(self.labels.len());
+        for label in &self.labels {
+            depths.push(label.parent.map_or(0, |parent| depths[parent as usize] + 1));
+        }
+        depths
+    }
 }
 
 /// What the times of a group count.

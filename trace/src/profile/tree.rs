@@ -54,6 +54,11 @@ impl<K: Clone + Eq + Hash, V: Default> Tree<K, V> {
         &self.nodes
     }
 
+    /// The nodes, by number.
+    pub fn into_nodes(self) -> Vec<Node<K, V>> {
+        self.nodes
+    }
+
     /// Every node with its depth, each before its children. Siblings are in the order in which they were made.
     pub fn preorder(&self) -> Vec<(NodeId, usize)> {
         let mut children = vec![Vec::new(); self.nodes.len()];
