@@ -61,7 +61,7 @@ pub(super) enum Measure {
 
 impl Layout {
     /// `None` if the marker's name and payload length fit no known layout.
-    pub fn new(marker: &Marker, access_bytes: Option<u32>, target: &str) -> Option<Self> {
+    pub fn new(marker: &Marker, target: &str) -> Option<Self> {
         let operation = marker.name.strip_prefix(funcmap::ADDRESS_PREFIX)?;
         let (space, fixed_words, lane_words) = match operation.rsplit_once('_') {
             None => (Space::Global, 2, 2),
@@ -73,7 +73,7 @@ impl Layout {
         };
         let lanes = [32, 64].into_iter().find(|lanes| fixed_words + lane_words * lanes == marker.payload_words)?;
         let memory = MEMORIES.iter().find(|(start, _)| target.starts_with(start))?.1;
-        let access_bytes = access_bytes.filter(|bytes| (1..=1024).contains(bytes));
+        let access_bytes = marker.access_bytes.filter(|bytes| (1..=1024).contains(bytes));
         Some(Self { space, lanes: lanes as usize, memory, access_bytes })
     }
 
@@ -153,8 +153,8 @@ mod tests {
     fn cost(target: &str, operation: &str, bytes: u32, fixed: &[u32], lanes: impl Iterator<Item = u32>) -> u32 {
         let payload: Vec<u32> = fixed.iter().copied().chain(lanes).collect();
         let named = Marker::named(1, Kind::Address, format!("addr_trace_{operation}"));
-        let marker = Marker { payload_words: payload.len() as u32, ..named };
-        Layout::new(&marker, Some(bytes), target).unwrap().cost(&payload)
+        let marker = Marker { payload_words: payload.len() as u32, access_bytes: Some(bytes), ..named };
+        Layout::new(&marker, target).unwrap().cost(&payload)
     }
 
     const ALL: [u32; 2] = [u32::MAX; 2];

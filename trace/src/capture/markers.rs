@@ -39,7 +39,7 @@ impl Markers {
         let (mut rows, mut by_id, mut sites) = (Vec::new(), HashMap::default(), HashMap::new());
         for marker in table.markers {
             let Some(id) = marker.id else { continue };
-            let layout = (marker.kind == Kind::Address).then(|| Layout::new(&marker, None, &table.target)).flatten();
+            let layout = (marker.kind == Kind::Address).then(|| Layout::new(&marker, &table.target)).flatten();
             let site = layout.map_or(0, |_| {
                 *sites.entry((marker.name.clone(), marker.location.clone())).and_modify(|n| *n += 1).or_insert(0)
             });
