@@ -48,3 +48,8 @@ install: $(if $(shell command -v cargo),build)
 
 dist: build
 	@$(ENV) scripts/dist.sh
+
+.PHONY: bench-decoder
+bench: bench-decoder
+bench-decoder:
+	cargo bench --locked -p sqtt-trace --bench decoder -- $(ONLY)

@@ -2,24 +2,29 @@
 
 use std::io;
 
-use super::Family;
 use super::fields::{self, gfx9};
 use super::source::Source;
 use super::token::{self, Token, TokenKind};
+use super::{Damage, Error, Family};
 
 /// Two years at 1 GHz. Times stay below it, so no sum of them overflows.
 const MAX_TIME: i64 = 1 << 56;
 
-/// Why decoding stops early.
+/// Why decoding stops early. It is boxed to keep the result of every token in a register.
 pub(super) enum Stop {
-    Io(io::Error),
-    Damage(super::Damage),
+    Error(Error),
+    Damage(Damage),
 }
 
 impl Stop {
     #[cold]
-    pub fn damage(token: Token, cause: &'static str) -> Self {
-        Self::Damage(super::Damage { offset: token.nibble / 2, cause })
+    pub fn damage(nibble: u64, cause: &'static str) -> Box<Self> {
+        Box::new(Self::Damage(Damage { offset: nibble / 2, cause }))
+    }
+
+    #[cold]
+    pub fn error(error: impl Into<Error>) -> Box<Self> {
+        Box::new(Self::Error(error.into()))
     }
 }
 
@@ -41,14 +46,16 @@ impl<'a> Clock<'a> {
 
     #[inline]
     pub fn time(&self, cycles: u64) -> u64 {
-        cycles.saturating_add_signed(self.correction)
+        // No correction takes more than the cycles before it.
+        cycles.wrapping_add_signed(self.correction)
     }
 
     /// Applies a TIMESTAMP or MISC token from the scanner.
-    pub fn adjust(&mut self, token: Token) -> Result<(), Stop> {
+    #[inline(always)]
+    pub fn adjust(&mut self, token: Token) -> Result<(), Box<Stop>> {
         match (self.family, token.kind) {
             (Family::Gfx9, TokenKind::Misc) if gfx9::MISC_KIND.of(token.bits) == gfx9::TIME_RESET => {
-                self.reset(token).map_err(Stop::Io)?;
+                self.reset(token.time, token.nibble).map_err(Stop::error)?;
             }
             (Family::Gfx9, TokenKind::Timestamp) if token.nibble == self.used_timestamp => {
                 let row = gfx9_row(token.bits);
@@ -65,15 +72,15 @@ impl<'a> Clock<'a> {
             _ => {}
         }
         if self.correction > MAX_TIME {
-            return Err(Stop::damage(token, "a timestamp lies years in the future"));
+            return Err(Stop::damage(token.nibble, "a timestamp lies years in the future"));
         }
         Ok(())
     }
 
     /// A gfx9 reset takes effect at once, with the value of the timestamp that follows it.
-    fn reset(&mut self, reset: Token) -> io::Result<()> {
-        let Some((offset, value)) = self.ahead.timestamp_from(reset.nibble / 2 + 2)? else { return Ok(()) };
-        let now = self.time(reset.time) as i64;
+    fn reset(&mut self, cycles: u64, nibble: u64) -> io::Result<()> {
+        let Some((offset, value)) = self.ahead.timestamp_from(nibble / 2 + 2)? else { return Ok(()) };
+        let now = self.time(cycles) as i64;
         let base = *self.base.get_or_insert(value - now + 4);
         if value > base {
             self.correction += ((value - base) & !3) - now;

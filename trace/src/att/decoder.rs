@@ -15,7 +15,7 @@ const PROGRESS_BYTES: u64 = 1 << 20;
 /// What to do about a wave whose code object has not been announced.
 pub(super) enum LateAnnouncements {
     Ignore,
-    /// Read the whole file for them, when the first such wave starts.
+    /// Search the whole file for them, when the first such wave starts.
     Search,
     Found(AddressMap),
 }
@@ -68,10 +68,10 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
             {
                 break Some(Damage { offset, cause: "a stretch of zeros has replaced tokens of running waves" });
             }
-            match self.window(&scanner, &mut last_time) {
+            match self.window(&scanner, &mut last_time).map_err(|stop| *stop) {
                 Ok(()) => last_time = self.clock.time(scanner.cycles()),
                 Err(Stop::Damage(damage)) => break Some(damage),
-                Err(Stop::Io(error)) => return Err(error.into()),
+                Err(Stop::Error(error)) => return Err(error),
             }
             if scanner.offset() - reported >= PROGRESS_BYTES {
                 self.progress(scanner.offset() - reported);
@@ -105,75 +105,84 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
     }
 
     /// On failure, leaves the time of the last good token in `last_time`.
-    fn window(&mut self, scanner: &Scanner<'_>, last_time: &mut u64) -> Result<(), Stop> {
-        scanner.try_for_each(|token| {
-            let time = self.clock.time(token.time);
-            self.token(token, time).inspect_err(|_| *last_time = time)
-        })?;
+    fn window(&mut self, scanner: &Scanner<'_>, last_time: &mut u64) -> Result<(), Box<Stop>> {
+        match self.header.family {
+            Family::Gfx9 => self.window_of::<{ Family::Gfx9 as usize }>(scanner, last_time),
+            Family::Gfx10 => self.window_of::<{ Family::Gfx10 as usize }>(scanner, last_time),
+            Family::Gfx11 => self.window_of::<{ Family::Gfx11 as usize }>(scanner, last_time),
+            Family::Gfx12 => self.window_of::<{ Family::Gfx12 as usize }>(scanner, last_time),
+            Family::Gfx1250 => self.window_of::<{ Family::Gfx1250 as usize }>(scanner, last_time),
+        }?;
         self.waves.flush_timelines();
         Ok(())
     }
 
+    /// Compiled for each family, so that the fields of frequent tokens are read with constant shifts.
+    #[inline(never)]
+    fn window_of<const FAMILY: usize>(&mut self, scanner: &Scanner<'_>, last_time: &mut u64) -> Result<(), Box<Stop>> {
+        scanner.try_for_each(
+            #[inline(always)]
+            |token| {
+                let time = self.clock.time(token.time);
+                self.token(const { Family::ALL[FAMILY] }, token, time).inspect_err(|_| *last_time = time)
+            },
+        )
+    }
+
+    /// Passes on single fields: a whole token would be copied through memory.
     #[inline(always)]
-    fn token(&mut self, token: Token, time: u64) -> Result<(), Stop> {
+    fn token(&mut self, family: Family, token: Token, time: u64) -> Result<(), Box<Stop>> {
         use TokenKind::*;
-        match token.kind {
-            Issue | Inst | ValuInst | ImmediateOne | ImmediateMask | WaveReady | NewPc if W::DETAIL => {
-                self.waves.instruction(Token { time, ..token });
+        let (Token { kind, bits, nibble, .. }, fields) = (token, family.fields());
+        let locate = |place: &fields::Place| {
+            let location = Some(place.of(bits)).filter(|location| location.slot < fields.slots);
+            location.ok_or_else(|| Stop::damage(nibble, "a token names a wave slot that does not exist"))
+        };
+        if W::DETAIL && kind.is_instruction() {
+            self.waves.instruction(family, kind, bits, time);
+        } else if let Shaderdata | ShaderdataShort = kind {
+            let (location, short) = (locate(&fields.data)?, kind == ShaderdataShort);
+            let read = |word: &Word| (word.value.of(bits) as u32, word.foreign.of(bits));
+            let (value, foreign) = std::hint::select_unpredictable(short, read(&fields.short), read(&fields.long));
+            if foreign == 0 {
+                let data = ShaderData { time, location, value, short };
+                self.events.shader_data(data);
+                self.waves.data(data);
             }
-            Shaderdata | ShaderdataShort => self.shader_data(token, time)?,
-            WaveStart | WaveStartExt => self.wave_start(token, time)?,
-            WaveEnd => {
-                let location = self.locate(&self.fields.end, token)?;
-                if self.waves.end(time, location) {
-                    self.events.wave_end(time, location);
-                }
+        } else {
+            match kind {
+                WaveStart | WaveStartExt => self.wave_start(locate(&fields.start)?, bits, time)?,
+                WaveEnd => self.wave_end(locate(&fields.end)?, time),
+                Timestamp | Misc => self.timing(token)?,
+                Unassigned => return Err(Stop::damage(nibble, "no token begins with these bits")),
+                _ => self.register(family, kind, bits, time),
             }
-            Timestamp | Misc => self.timing(token)?,
-            Reg | RegCs | RegCsPriv | RegInit => self.register(token, time),
-            Unassigned => return Err(Stop::damage(token, "no token begins with these bits")),
-            _ => {}
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn locate(&self, place: &fields::Place, token: Token) -> Result<Location, Stop> {
-        let location = place.of(token.bits);
-        if location.slot >= self.fields.slots {
-            return Err(Stop::damage(token, "a token names a wave slot that does not exist"));
+    #[inline]
+    fn wave_end(&mut self, location: Location, time: u64) {
+        if self.waves.end(time, location) {
+            self.events.wave_end(time, location);
         }
-        Ok(location)
     }
 
-    #[inline(always)]
-    fn shader_data(&mut self, token: Token, time: u64) -> Result<(), Stop> {
-        let short = token.kind == TokenKind::ShaderdataShort;
-        let Word { value, foreign } = if short { &self.fields.short } else { &self.fields.long };
-        let location = self.locate(&self.fields.data, token)?;
-        if foreign.of(token.bits) == 0 {
-            let data = ShaderData { time, location, value: value.of(token.bits) as u32, short };
-            self.events.shader_data(data);
-            self.waves.data(data);
-        }
-        Ok(())
-    }
-
-    fn wave_start(&mut self, token: Token, time: u64) -> Result<(), Stop> {
-        let location = self.locate(&self.fields.start, token)?;
+    #[inline]
+    fn wave_start(&mut self, location: Location, bits: u64, time: u64) -> Result<(), Box<Stop>> {
         let is_gfx9 = self.header.family == Family::Gfx9;
-        match (is_gfx9, self.fields.start_count.of(token.bits)) {
+        match (is_gfx9, self.fields.start_count.of(bits)) {
             (true, 65..) if self.switching && self.waves.is_running(location) => self.waves.save(time, location),
             (true, 65..) if self.switching => self.waves.restore(time, location),
             (false, 66 | 67 | 70 | 71) => self.waves.save(time, location),
             (false, 68 | 69 | 72..=75) => self.waves.restore(time, location),
             (false, 76..=89) => {}
             _ => {
-                let (mut entry, dispatch) = self.registers.launch(self.fields.start_queue.of(token.bits));
+                let (mut entry, dispatch) = self.registers.launch(self.fields.start_queue.of(bits));
                 if entry.code_object.is_none() {
                     entry = self.resolve_late(entry)?;
                 }
-                let in_other_array = is_gfx9 && gfx9::SHADER_ARRAY.of(token.bits) == 1;
+                let in_other_array = is_gfx9 && gfx9::SHADER_ARRAY.of(bits) == 1;
                 let start = WaveStart { time, location, entry, dispatch };
                 self.events.wave_start(start);
                 self.waves.start(start, W::DETAIL && !in_other_array && self.header.is_detailed(location));
@@ -182,18 +191,16 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
         Ok(())
     }
 
-    fn resolve_late(&mut self, entry: Entry) -> Result<Entry, Stop> {
+    #[inline]
+    fn resolve_late(&mut self, entry: Entry) -> Result<Entry, Box<Stop>> {
         if let LateAnnouncements::Search = self.late {
-            let objects = match self.trace.events(&mut ()) {
-                Ok(summary) => summary.code_objects,
-                Err(error) => return Err(Stop::Io(std::io::Error::other(error))),
-            };
-            self.late = LateAnnouncements::Found(objects.into_iter().filter(|object| object.preloaded).collect());
+            self.late = LateAnnouncements::Found(preloaded_objects(self.trace).map_err(Stop::error)?);
         }
         Ok(if let LateAnnouncements::Found(objects) = &self.late { objects.resolve(entry.address) } else { entry })
     }
 
-    fn timing(&mut self, token: Token) -> Result<(), Stop> {
+    #[inline(always)]
+    fn timing(&mut self, token: Token) -> Result<(), Box<Stop>> {
         self.clock.adjust(token)?;
         let time = self.clock.time(token.time);
         let layout = &self.fields.timestamp;
@@ -225,8 +232,8 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
         self.events.real_time(sample);
     }
 
-    fn register(&mut self, Token { kind, bits, .. }: Token, time: u64) {
-        let family = self.header.family;
+    #[inline(always)]
+    fn register(&mut self, family: Family, kind: TokenKind, bits: u64, time: u64) {
         let queue = self.fields.register_queue.of(bits) ^ if family == Family::Gfx9 { gfx9::OTHER_ENGINE } else { 0 };
         match kind {
             TokenKind::RegInit if fields::REG_INIT_KIND.of(bits) == fields::REG_INIT_DISPATCH => {
@@ -256,4 +263,16 @@ impl<'a, E: EventSink, W: WaveSink> Decoder<'a, E, W> {
             _ => {}
         }
     }
+}
+
+/// The code objects that were loaded before the trace began, wherever it announces them.
+#[cold]
+fn preloaded_objects(trace: &Trace<'_>) -> Result<AddressMap, Error> {
+    // Most traces without announcements so far have none at all, which a search tells sooner than decoding.
+    // The magic word follows the register's address, and may begin in the middle of a byte.
+    let write = u64::from(registers::MAGIC) << 16 | registers::MESSAGES;
+    if !trace.source.contains_any([&write.to_le_bytes()[..6], &(write >> 4).to_le_bytes()[..5]])? {
+        return Ok(AddressMap::default());
+    }
+    Ok(trace.events(&mut ())?.code_objects.into_iter().filter(|object| object.preloaded).collect())
 }

@@ -11,7 +11,7 @@ use ops::OpTable;
 pub(super) use timeline::Timeline;
 
 use super::family::Header;
-use super::{Cycles, Family, Instruction, Location, ShaderData, Token};
+use super::{Cycles, Family, Instruction, Location, ShaderData, TokenKind};
 
 /// Four SIMDs of 16 slots on gfx9, one of 32 slots later.
 const TIMELINES: usize = 64;
@@ -56,9 +56,14 @@ impl Details {
         self.timelines.iter_mut().filter(|timeline| timeline.is_full())
     }
 
-    #[inline]
-    pub fn apply(&mut self, token: Token) {
-        if self.family == Family::Gfx9 { self.apply_gfx9(token) } else { self.apply_rdna(token) }
+    /// `family` is the trace's, from a caller that knows it at compile time.
+    #[inline(always)]
+    pub fn apply(&mut self, family: Family, kind: TokenKind, bits: u64, time: u64) {
+        if family == Family::Gfx9 {
+            self.apply_gfx9(kind, bits, time)
+        } else {
+            self.apply_rdna(family, kind, bits, time)
+        }
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Location {
 
 impl Location {
     /// A dense number below [`LOCATIONS`], for tables of live waves.
+    #[inline]
     pub const fn index(self) -> usize {
         let cu = (self.cu & 15 | self.cu >> 7 << 4) as usize;
         cu << 7 | (self.simd as usize & 3) << 5 | self.slot as usize & 31

@@ -33,6 +33,7 @@ impl Family {
         Self::ALL.into_iter().rev().find(|family| target.starts_with(family.name()))
     }
 
+    #[inline]
     pub(super) const fn fields(self) -> &'static Fields {
         [&fields::GFX9, &fields::GFX10, &fields::GFX11, &fields::GFX12, &fields::GFX1250][self as usize]
     }
@@ -90,6 +91,7 @@ impl Header {
     }
 
     /// Whether the waves at a location can have instruction tokens.
+    #[inline]
     pub fn is_detailed(self, location: Location) -> bool {
         match self.family {
             Family::Gfx9 => {

@@ -73,6 +73,7 @@ pub struct Instruction {
 
 impl Instruction {
     /// `time + duration`.
+    #[inline]
     pub const fn end(&self) -> u64 {
         self.time + self.duration as u64
     }
@@ -97,15 +98,18 @@ pub struct Cycles {
 
 impl Cycles {
     /// The stalls of all units.
+    #[inline]
     pub fn stalled(&self) -> u64 {
         self.stall.iter().sum()
     }
 
     /// The length of the stretch.
+    #[inline]
     pub fn total(&self) -> u64 {
         self.busy + self.wait + self.barrier + self.end + self.idle + self.stalled()
     }
 
+    #[inline]
     fn combine(&self, other: &Self, operation: impl Fn(u64, u64) -> u64) -> Self {
         Self {
             busy: operation(self.busy, other.busy),
@@ -122,12 +126,14 @@ impl Cycles {
 impl Sub for &Cycles {
     type Output = Cycles;
 
+    #[inline]
     fn sub(self, earlier: Self) -> Cycles {
         self.combine(earlier, u64::saturating_sub)
     }
 }
 
 impl AddAssign<&Cycles> for Cycles {
+    #[inline]
     fn add_assign(&mut self, other: &Cycles) {
         *self = self.combine(other, u64::saturating_add);
     }

@@ -2,7 +2,9 @@
 
 use super::detail::{Details, Timeline};
 use super::family::Header;
-use super::{Ending, LOCATIONS, Location, Record, ShaderData, Summary, Token, WaveEnd, WaveSink, WaveStart};
+use super::{
+    Ending, Family, LOCATIONS, Location, Record, ShaderData, Summary, TokenKind, WaveEnd, WaveSink, WaveStart,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -98,7 +100,7 @@ impl<'a, S: WaveSink> Occupancy<'a, S> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn data(&mut self, data: ShaderData) {
         self.summary.records += 1;
         let seat = self.seat_number(data.location);
@@ -118,9 +120,9 @@ impl<'a, S: WaveSink> Occupancy<'a, S> {
         }
     }
 
-    #[inline]
-    pub fn instruction(&mut self, token: Token) {
-        self.details.apply(token);
+    #[inline(always)]
+    pub fn instruction(&mut self, family: Family, kind: TokenKind, bits: u64, time: u64) {
+        self.details.apply(family, kind, bits, time);
     }
 
     /// Hands over the older part of every long timeline.

@@ -42,6 +42,7 @@ pub(super) mod message {
 pub(super) struct AddressMap(BTreeMap<u64, CodeObject>);
 
 impl AddressMap {
+    #[inline]
     pub fn resolve(&self, address: u64) -> Entry {
         match self.0.range(..=address).next_back() {
             Some((start, object)) if address - start < object.size => {
@@ -82,6 +83,7 @@ pub(super) struct Registers {
     pub real_time_hz: Option<u64>,
 }
 
+#[inline]
 fn join([low, high]: [u32; 2]) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
@@ -102,6 +104,7 @@ impl Registers {
         }
     }
 
+    #[inline]
     pub fn write_compute(&mut self, queue: u64, address: u64, data: u32) {
         if let PROGRAM_LOW | PROGRAM_HIGH = address {
             let queue = &mut self.queues[queue as usize];

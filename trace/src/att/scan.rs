@@ -15,8 +15,9 @@ use super::source::Source;
 use super::token::{Row, Token, TokenKind};
 
 const LANES: usize = 6;
-/// Lengths and positions are in nibbles.
-const LANE_LENGTH: usize = 1 << 13;
+/// In nibbles, like all lengths and positions. No power of two, so that lanes do not compete for the same cache sets.
+const LANE_LENGTH: usize = 7808;
+const MAX_KEPT: usize = 1 << 13;
 const RUN_UP: usize = 192;
 const LONGEST_TOKEN: usize = 18;
 const WINDOW_BYTES: usize = LANES * LANE_LENGTH / 2;
@@ -35,19 +36,23 @@ impl Cursor {
     const EXTENDED: u32 = 32;
     const CYCLES: u32 = 33;
 
+    #[inline]
     fn position(self) -> usize {
         usize::from(self.0 as u16)
     }
 
+    #[inline]
     fn kept(self) -> usize {
         usize::from((self.0 >> Self::KEPT) as u16)
     }
 
+    #[inline]
     fn cycles(self) -> u64 {
         self.0 >> Self::CYCLES
     }
 
     /// The same place in the stream, with nothing counted yet.
+    #[inline]
     fn restarted(self) -> Self {
         Self(self.0 & (0xffff | 1 << Self::EXTENDED))
     }
@@ -82,8 +87,7 @@ impl Selection {
             Misc => family == Family::Gfx10,
             Timestamp | Reg | RegCs | RegCsPriv | RegInit | Unassigned => true,
             WaveStart | WaveStartExt | WaveEnd | Shaderdata | ShaderdataShort => true,
-            Issue | Inst | ValuInst | ImmediateOne | ImmediateMask | WaveReady | NewPc => self == Self::Instructions,
-            _ => false,
+            _ => self == Self::Instructions && kind.is_instruction(),
         }
     }
 }
@@ -135,7 +139,8 @@ impl Steps {
 
 type Buffer = [u8; BUFFER_BYTES];
 /// The cursors of the kept tokens, each at its token's start and with its delta added.
-type Kept = [u64; LANE_LENGTH];
+/// The spare entries again keep the lanes apart in the cache.
+type Kept = [u64; MAX_KEPT + 40];
 
 /// A window of the file with its table. `WORDS` says that tokens are whole 16-bit words (gfx9).
 #[derive(Clone, Copy)]
@@ -159,7 +164,7 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
         if !WORDS {
             timed += steps.constant[index];
         }
-        kept[cursor.kept() % LANE_LENGTH] = timed;
+        kept[cursor.kept() % MAX_KEPT] = timed;
         let keep = u64::from(WORDS && token & steps.keep_mask[index] != 0) << Cursor::KEPT;
         Cursor(timed.wrapping_add(steps.advance[index]) + keep)
     }
@@ -172,7 +177,7 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
         cursor
     }
 
-    /// Walks every lane to its limit, together for as long as all have room.
+    /// Walks every lane to its limit, all at once.
     fn walk_together(
         self,
         mut cursors: [Cursor; LANES],
@@ -183,7 +188,7 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
             let room = (0..LANES).map(|lane| limits[lane].saturating_sub(cursors[lane].position())).min();
             let safe_steps = room.unwrap_or(0).div_ceil(LONGEST_TOKEN);
             if safe_steps == 0 {
-                return std::array::from_fn(|lane| self.walk(cursors[lane], limits[lane], &mut kept[lane]));
+                break;
             }
             for _ in 0..safe_steps {
                 for lane in 0..LANES {
@@ -191,6 +196,16 @@ impl<const WORDS: bool> Walker<'_, WORDS> {
                 }
             }
         }
+        // Lanes that have arrived mark time, which costs less than walking the others one by one.
+        while (0..LANES).any(|lane| cursors[lane].position() < limits[lane]) {
+            for _ in 0..8 {
+                for lane in 0..LANES {
+                    let (cursor, next) = (cursors[lane], self.step(cursors[lane], &mut kept[lane]));
+                    cursors[lane] = std::hint::select_unpredictable(cursor.position() < limits[lane], next, cursor);
+                }
+            }
+        }
+        cursors
     }
 
     /// Scans the tokens that start before `limit`, and returns where each lane ended.
@@ -272,7 +287,7 @@ impl<'a> Scanner<'a> {
             family: header.family,
             steps: Steps::shared(header.family, selection),
             buffer: zeroed(0),
-            kept: zeroed([0; LANE_LENGTH]),
+            kept: zeroed([0; _]),
             offset: header.token_offset(),
             cycles: 0,
             ends: [Cursor(0); LANES],

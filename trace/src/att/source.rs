@@ -38,6 +38,19 @@ impl Source<'_> {
         }
     }
 
+    /// Whether one of the patterns, each shorter than 16 bytes, occurs anywhere.
+    pub fn contains_any(&self, patterns: [&[u8]; 2]) -> io::Result<bool> {
+        const STEP: usize = 1 << 16;
+        let (finders, mut block) = (patterns.map(memchr::memmem::Finder::new), vec![0; STEP + 16]);
+        for offset in (0..self.size()).step_by(STEP) {
+            let length = self.read(offset, &mut block)?;
+            if finders.iter().any(|finder| finder.find(&block[..length]).is_some()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Fills `buffer` from `offset`, with zeros past the end. Returns how many bytes are the file's.
     pub fn read(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let offset = offset.min(self.size());

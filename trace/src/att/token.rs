@@ -34,8 +34,8 @@ pub enum TokenKind {
     LdsConfig,
     UtilCounter,
     Perf,
-    NewPc,
     InstPc,
+    NewPc,
     Issue,
     Inst,
     ValuInst,
@@ -46,6 +46,14 @@ pub enum TokenKind {
     VmemExec,
     /// A prefix that no token has, so the stream is corrupt.
     Unassigned,
+}
+
+impl TokenKind {
+    /// Whether it tells of the instructions of a wave that is traced in detail.
+    #[inline]
+    pub(super) fn is_instruction(self) -> bool {
+        matches!(self, NewPc | Issue | Inst | ValuInst | ImmediateOne | ImmediateMask | WaveReady)
+    }
 }
 
 /// One token of the stream, as [`Trace::tokens`](super::Trace::tokens) gives it.

@@ -19,6 +19,7 @@ impl WaveSink for InstructionTotals {
 
     fn begin(&mut self, _: WaveStart) {}
 
+    #[inline]
     fn instructions(&mut self, (): &mut (), instructions: &[Instruction]) {
         for instruction in instructions {
             self.counts[instruction.category as usize] += 1;

@@ -66,10 +66,10 @@ impl<'a> Trace<'a> {
                 visit(Token { time: clock.time(token.time), ..token });
                 Ok(())
             });
-            match outcome {
+            match outcome.map_err(|stop: Box<Stop>| *stop) {
                 Ok(()) => {}
                 Err(Stop::Damage(_)) => break,
-                Err(Stop::Io(error)) => return Err(error.into()),
+                Err(Stop::Error(error)) => return Err(error),
             }
         }
         Ok(())

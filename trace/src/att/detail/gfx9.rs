@@ -3,9 +3,12 @@
 //! An open record has duration 0. Until it is closed, its `stall` is 0 for no stall mark, and
 //! otherwise one more than the cycles from the mark to the issue.
 
+use std::hint::select_unpredictable;
+
+use super::timeline::NEVER;
 use super::{Details, Timeline, ops, span};
 use crate::att::fields::{GFX9, gfx9};
-use crate::att::{Category, Instruction, Token, TokenKind};
+use crate::att::{Category, Instruction, TokenKind};
 
 /// A SIMD issues once in this many cycles.
 const TURN: u32 = 4;
@@ -14,7 +17,7 @@ const MAX_OPEN: usize = 64;
 
 impl Details {
     #[inline(always)]
-    pub(super) fn apply_gfx9(&mut self, Token { kind, time, bits, .. }: Token) {
+    pub(super) fn apply_gfx9(&mut self, kind: TokenKind, bits: u64, time: u64) {
         if kind == TokenKind::Issue {
             let first = gfx9::ISSUE_SIMD.of(bits) as usize * 16;
             let mut states = gfx9::ISSUE_STATES.of(bits);
@@ -47,9 +50,9 @@ impl Timeline {
             return;
         }
         match state {
-            gfx9::STALLED => self.mark = Some(now),
+            gfx9::STALLED => self.mark = now,
             gfx9::ISSUED => {
-                let stall = self.mark.take().map_or(0, |mark| span(mark, now).saturating_add(1));
+                let stall = span(std::mem::replace(&mut self.mark, NEVER), now + 1);
                 self.push(now, now, stall, 0, Category::Salu);
             }
             _ => {
@@ -89,7 +92,7 @@ impl Timeline {
 
         let expected_delay = ((*turn + simd) % 4 + u64::from(lag)) & !3;
         let end = issue.max(now.saturating_sub(expected_delay)) + u64::from(TURN);
-        let time = if mark == 0 { issue } else { (issue - u64::from(mark - 1)).max(previous_end) };
+        let time = select_unpredictable(mark == 0, issue, (issue + 1 - u64::from(mark)).max(previous_end));
         let (stall, duration) = (span(time, issue), span(time, end).max(TURN));
         self.records[index] = Instruction { time, issue, stall, duration, category, arrival: false };
         self.oldest_open = index + 1;

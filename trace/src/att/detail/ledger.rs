@@ -18,6 +18,7 @@ impl Ledger {
     }
 
     /// Gives out the cycles before `limit`. Returns the records that may have later cycles to give.
+    #[inline]
     pub fn settle<'a>(&mut self, records: &'a [Instruction], limit: u64) -> &'a [Instruction] {
         let rest = self.settle_records(records, limit);
         self.settle_gap(limit);
@@ -26,32 +27,37 @@ impl Ledger {
 
     /// The same, but stops at the last record's stall, as more records may follow.
     pub fn settle_records<'a>(&mut self, records: &'a [Instruction], limit: u64) -> &'a [Instruction] {
-        for (index, record) in records.iter().enumerate() {
+        let mut rest = records;
+        while let [record, later @ ..] = rest {
             self.settle_gap(record.time.min(limit));
-            let is_whole = matches!(record.category, Category::Barrier | Category::End) && !record.arrival;
-            let held_until = if is_whole { record.end() } else { record.time + u64::from(record.stall) };
+            let is_barrier = record.category == Category::Barrier && !record.arrival;
+            let is_whole = is_barrier || record.category == Category::End;
+            let held_until = record.time + u64::from(if is_whole { record.duration } else { record.stall });
             let held = self.take(held_until.min(limit));
-            *match record.category {
-                Category::Wait if self.after_arrival => &mut self.cycles.barrier,
-                Category::Wait => &mut self.cycles.wait,
-                Category::Barrier if is_whole => &mut self.cycles.barrier,
-                Category::End => &mut self.cycles.end,
-                unit => &mut self.cycles.stall[unit as usize],
-            } += held;
+            if is_barrier || self.after_arrival && record.category == Category::Wait {
+                self.cycles.barrier += held;
+            } else {
+                self.cycles.stall[record.category as usize] += held;
+            }
             if held_until > limit {
-                return &records[index..];
+                break;
             }
             self.covered = self.covered.max(record.end());
             self.after_arrival = record.arrival;
+            rest = later;
         }
-        &[]
+        // These two were summed as stalls, to spare the loop a branch that cannot be predicted.
+        self.cycles.wait += std::mem::take(&mut self.cycles.stall[Category::Wait as usize]);
+        self.cycles.end += std::mem::take(&mut self.cycles.stall[Category::End as usize]);
+        rest
     }
 
     #[inline]
     fn settle_gap(&mut self, until: u64) {
         self.cycles.busy += self.take(until.min(self.covered));
         let uncovered = self.take(until);
-        *if self.after_arrival { &mut self.cycles.barrier } else { &mut self.cycles.idle } += uncovered;
+        self.cycles.barrier += uncovered * u64::from(self.after_arrival);
+        self.cycles.idle += uncovered * u64::from(!self.after_arrival);
     }
 
     #[inline]

@@ -13,6 +13,9 @@ pub(in crate::att) const TRAP: u64 = 6;
 pub(in crate::att) const TRAP_RETURN: u64 = 117;
 pub(in crate::att) const BARRIER_WAIT: u64 = 19;
 pub(in crate::att) const BARRIER_ARRIVAL: u64 = 122;
+/// Ops that no INST token has, for the tokens VALU_INST and IMMEDIATE_ONE.
+pub(super) const PLAIN_VALU: u64 = 256;
+pub(super) const IMMEDIATE: u64 = 257;
 
 /// On gfx9, ops from [`GFX9_FIRST_REPLAY`] on repeat these ops after a page fault.
 pub(super) const GFX9_REPLAYED: [usize; 6] = [0, 16, 2, 3, 4, 14];
@@ -146,7 +149,7 @@ impl OpTable {
             Family::Gfx1250 => (&[], Bits::NONE),
         };
         let double = 1 << rate.of(header.bits).saturating_sub(1);
-        let mut table = vec![None; 256];
+        let mut table = vec![None; PLAIN_VALU as usize];
         for (category, ops, takes) in layers.iter().copied().flatten() {
             for (place, op) in (0..).zip(ops.clone()) {
                 let cycles = match *takes {
@@ -158,6 +161,7 @@ impl OpTable {
                 table[op] = Some((*category, cycles));
             }
         }
+        table.extend([Some((Valu, 1)), Some((Wait, 1))]);
         Self(table)
     }
 
@@ -168,6 +172,6 @@ impl OpTable {
 
     /// The lowest op of a category.
     pub fn find(&self, category: Category) -> Option<u64> {
-        self.0.iter().position(|op| op.is_some_and(|op| op.0 == category)).map(|op| op as u64)
+        self.0[..PLAIN_VALU as usize].iter().position(|op| op.is_some_and(|op| op.0 == category)).map(|op| op as u64)
     }
 }

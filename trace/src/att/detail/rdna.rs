@@ -1,49 +1,34 @@
 //! gfx10 and later: each token is one whole record.
 
+use std::hint::select_unpredictable;
+
+use super::timeline::NEVER;
 use super::{Details, Timeline, ops, span};
-use crate::att::{Category, Family, Token, TokenKind, fields};
+use crate::att::{Category, Family, TokenKind, fields};
 
 impl Details {
     #[inline(always)]
-    pub(super) fn apply_rdna(&mut self, Token { kind, time, bits, .. }: Token) {
-        let one_slot = fields::ONE_SLOT.of(bits) as usize;
-        match kind {
-            TokenKind::ValuInst => self.timelines[one_slot].execute(Category::Valu, 1, time),
-            TokenKind::Inst => self.inst(bits, time),
-            TokenKind::ImmediateOne => self.timelines[one_slot].immediate(Category::Wait, time),
-            TokenKind::NewPc => self.timelines[fields::NEW_PC_SLOT.of(bits) as usize].leave_barrier(time),
-            _ => {
-                let mut slots = fields::SLOT_MASK.of(bits);
-                while slots != 0 {
-                    let timeline = &mut self.timelines[slots.trailing_zeros() as usize];
-                    if kind == TokenKind::WaveReady {
-                        timeline.ready(time)
-                    } else {
-                        timeline.immediate(Category::Wait, time)
-                    }
-                    slots &= slots - 1;
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn inst(&mut self, bits: u64, time: u64) {
-        let layout = self.family.fields();
-        let (op, timeline) = (layout.inst_op.of(bits), &mut self.timelines[layout.inst_slot.of(bits) as usize]);
-        match self.ops.get(op) {
-            None if op == ops::TRAP_RETURN => timeline.leave_trap(time + 1),
-            Some((category, cycles)) if timeline.listening => {
-                if op == ops::BARRIER_WAIT {
-                    timeline.immediate(category, time);
-                    // Before gfx12 the token marks the arrival, and the wave's next token the release.
-                    timeline.at_barrier = self.family < Family::Gfx12;
+    pub(super) fn apply_rdna(&mut self, family: Family, kind: TokenKind, bits: u64, time: u64) {
+        if kind == TokenKind::NewPc {
+            self.timelines[fields::NEW_PC_SLOT.of(bits) as usize].leave_barrier(time);
+        } else if let TokenKind::ImmediateMask | TokenKind::WaveReady = kind {
+            let mut slots = fields::SLOT_MASK.of(bits);
+            while slots != 0 {
+                let timeline = &mut self.timelines[slots.trailing_zeros() as usize];
+                if kind == TokenKind::WaveReady {
+                    timeline.ready(time)
                 } else {
-                    timeline.execute(category, cycles, time);
-                    timeline.listening = op != ops::TRAP;
+                    timeline.append(Category::Wait, 1, true, time)
                 }
+                slots &= slots - 1;
             }
-            _ => {}
+        } else {
+            // These three kinds alternate at random, so they share one path.
+            let (layout, is_inst) = (family.fields(), kind == TokenKind::Inst);
+            let implied_op = select_unpredictable(kind == TokenKind::ValuInst, ops::PLAIN_VALU, ops::IMMEDIATE);
+            let op = select_unpredictable(is_inst, layout.inst_op.of(bits), implied_op);
+            let slot = select_unpredictable(is_inst, layout.inst_slot.of(bits), fields::ONE_SLOT.of(bits));
+            self.timelines[slot as usize].op(family, op, self.ops.get(op), time);
         }
     }
 }
@@ -61,31 +46,37 @@ impl Timeline {
     fn ready(&mut self, now: u64) {
         if self.listening {
             self.leave_barrier(now.saturating_sub(1));
-            self.mark = Some(now + u64::from(self.last_immediate == Some(now)));
+            self.mark = now + u64::from(self.last_immediate == now);
         }
     }
 
     #[inline(always)]
-    fn execute(&mut self, category: Category, cycles: u32, now: u64) {
-        if self.listening {
-            self.leave_barrier(now);
-            let time = self.mark.take().map_or(now, |mark| mark.min(now));
-            let stall = span(time, now);
-            self.push(time, now, stall, stall.saturating_add(cycles), category);
-            if category == Category::Barrier {
-                self.records.last_mut().expect("just pushed").arrival = true;
+    fn op(&mut self, family: Family, op: u64, meaning: Option<(Category, u32)>, now: u64) {
+        match meaning {
+            Some((category @ (Category::Barrier | Category::Trap), cycles)) if self.listening => {
+                self.append(category, cycles, op == ops::BARRIER_WAIT, now);
+                self.records.last_mut().expect("just appended").arrival = op == ops::BARRIER_ARRIVAL;
+                // Before gfx12 the token marks the arrival, and the wave's next token the release.
+                self.at_barrier = op == ops::BARRIER_WAIT && family < Family::Gfx12;
+                self.listening = op != ops::TRAP;
             }
+            Some((category, cycles)) => self.append(category, cycles, op == ops::IMMEDIATE, now),
+            None if op == ops::TRAP_RETURN => self.leave_trap(now + 1),
+            None => {}
         }
     }
 
-    #[inline]
-    fn immediate(&mut self, category: Category, now: u64) {
+    /// An immediate has waited since the previous record, any other instruction since it was ready.
+    #[inline(always)]
+    fn append(&mut self, category: Category, cycles: u32, is_immediate: bool, now: u64) {
         if self.listening {
             self.leave_barrier(now);
-            let time = self.records.last().map_or(now, |previous| previous.end().min(now));
+            let previous_end = self.records.last().map_or(NEVER, |previous| previous.end());
+            let time = select_unpredictable(is_immediate, previous_end, self.mark).min(now);
             let stall = span(time, now);
-            self.push(time, now, stall, stall.saturating_add(1), category);
-            (self.mark, self.last_immediate) = (None, Some(now));
+            self.push(time, now, stall, stall.saturating_add(cycles), category);
+            self.last_immediate = select_unpredictable(is_immediate, now, self.last_immediate);
+            self.mark = NEVER;
         }
     }
 

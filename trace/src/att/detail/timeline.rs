@@ -10,6 +10,9 @@ const FULL: usize = 1 << 13;
 /// The records that stay behind then: they may still change, or their words may still arrive.
 const HELD_BACK: usize = FULL / 4;
 
+/// Stands for no time. Unlike `None`, it needs no branch.
+pub(super) const NEVER: u64 = u64::MAX;
+
 pub(in crate::att) struct Timeline {
     pub location: Location,
     family: Family,
@@ -17,13 +20,13 @@ pub(in crate::att) struct Timeline {
     pub(super) listening: bool,
     has_wave: bool,
     pub(super) records: Vec<Instruction>,
-    /// Since when the wave has had an instruction that cannot issue.
-    pub(super) mark: Option<u64>,
+    /// Since when the wave has had an instruction that cannot issue, or [`NEVER`].
+    pub(super) mark: u64,
     /// gfx9: no record before this index is open; for each op, one more than its latest record's index.
     pub(super) oldest_open: usize,
     pub(super) latest_of_op: [u32; 32],
     /// Later families: when an immediate last finished; whether the last record ends at the next token.
-    pub(super) last_immediate: Option<u64>,
+    pub(super) last_immediate: u64,
     pub(super) at_barrier: bool,
     words: Vec<ShaderData>,
     senders: Vec<Option<usize>>,
@@ -39,10 +42,10 @@ impl Timeline {
             listening: false,
             has_wave: false,
             records: Vec::new(),
-            mark: None,
+            mark: NEVER,
             oldest_open: 0,
             latest_of_op: [0; _],
-            last_immediate: None,
+            last_immediate: NEVER,
             at_barrier: false,
             words: Vec::new(),
             senders: Vec::new(),
@@ -68,6 +71,7 @@ impl Timeline {
         self.words.push(word);
     }
 
+    #[inline]
     pub(super) fn lengthen_last(&mut self, end: u64) {
         if let Some(last) = self.records.last_mut() {
             last.duration = last.duration.max(span(last.time, end));
