@@ -14,7 +14,7 @@ use crate::targets::TargetArgs;
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 const CLEAR_LINE: &str = "\r\x1b[K";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct CaptureArgs {
     /// Only kernels whose name matches this regular expression
     #[arg(short, long, alias = "match", value_name = "REGEX")]

@@ -9,6 +9,7 @@ mod flags;
 mod list_ids;
 mod manual;
 mod output;
+mod record;
 mod report;
 mod setup;
 mod targets;
@@ -32,6 +33,8 @@ enum Command {
     ListIds(list_ids::Args),
     /// Show what markers did to each kernel's registers, spills and occupancy
     Cost(cost::Args),
+    /// Run a program under rocprofv3 with the flags that its markers need, and report
+    Record(record::Args),
     /// Show where the cycles of a capture went, scope by scope
     Report(report::Args),
     /// Compare two captures or saved reports, with a verdict for CI
@@ -64,6 +67,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Completions(args) => manual::completions(&args),
         Command::Man => manual::man(),
         Command::Install(args) => setup::install(&args),
+        Command::Record(args) => record::run(&args),
         Command::Report(args) => report::run(&args),
         Command::Diff(args) => diff::run(&args),
     }

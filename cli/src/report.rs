@@ -2,6 +2,7 @@
 
 mod csv;
 mod folded;
+mod host;
 mod html;
 mod perfetto;
 mod table;
@@ -16,6 +17,7 @@ use sqtt_trace::profile::{ProblemKind, Profile};
 
 use crate::captures::CaptureArgs;
 use crate::output;
+pub use table::write as write_table;
 
 const EXAMPLES: &str = "Examples:
   sqtt-markers report run

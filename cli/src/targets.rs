@@ -2,7 +2,7 @@
 
 use sqtt_trace::program::TargetFilter;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct TargetArgs {
     /// Only these targets, such as gfx942 or gfx90a:xnack-
     #[arg(short, long = "target", value_name = "TARGET", value_delimiter = ',')]

@@ -37,6 +37,7 @@ use regex::Regex;
 
 use crate::att::{Family, RealTime};
 use crate::file::Bytes;
+use crate::host;
 use crate::profile::{Problem, Profile, StoredError};
 use crate::program::{ProgramError, TargetFilter};
 use code::{Code, Decoded};
@@ -98,6 +99,14 @@ pub enum Error {
     /// Every trace that was found is bad.
     #[error("{}", Vec::from_iter(.0.iter().map(Problem::to_string)).join("\n"))]
     AllBad(Vec<Problem>),
+    /// The paths hold nothing from a GPU.
+    #[error("{message}")]
+    NoTrace {
+        /// The paths, and what to do.
+        message: String,
+        /// Whether the other files or the options show that there should be a trace.
+        was_expected: bool,
+    },
     /// The paths hold nothing to report, or things that do not go together. The text says what to do.
     #[error("{0}")]
     Unsuitable(String),
@@ -106,6 +115,25 @@ pub enum Error {
 /// Reads capture folders, `.att` files and `ui_output` folders as one profile, or else one saved report.
 /// Files are decoded in parallel, and the result does not depend on the number of threads.
 pub fn read(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
+    let host = host::Files::find(paths);
+    let device_paths = Vec::from_iter(paths.iter().filter(|path| !host.holds(path)).cloned());
+    let (mut profile, no_trace) = match read_device(&device_paths, options) {
+        Err(error @ Error::NoTrace { .. }) if !host.is_empty() => (Profile::default(), Some(error)),
+        profile => (profile?, None),
+    };
+    host.add_to(&mut profile, options.kernel, options.max_slices);
+    match no_trace {
+        Some(_) if profile.host.is_none() && !profile.is_complete() => Err(Error::AllBad(profile.problems)),
+        Some(error) if profile.host.is_none() => Err(host.why_empty().map_or(error, Error::Unsuitable)),
+        Some(error @ Error::NoTrace { was_expected: true, .. }) => {
+            profile.notes.insert(0, error.to_string());
+            Ok(profile)
+        }
+        _ => Ok(profile),
+    }
+}
+
+fn read_device(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
     let inputs = Inputs::find(paths, options.dispatches)?;
     let described = || Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(", ");
     let why_nothing = match (&inputs.other_files[..], paths.len()) {
@@ -124,7 +152,8 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
              dispatch range and the selected regions admit one"
         }
     };
-    Err(Error::Unsuitable(format!("{}: {why_nothing}", described())))
+    let was_expected = !inputs.code_objects.is_empty() || !options.dispatches.is_empty();
+    Err(Error::NoTrace { message: format!("{}: {why_nothing}", described()), was_expected })
 }
 
 fn no_such_kernel<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> Error {

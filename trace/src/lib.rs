@@ -2,6 +2,7 @@
 
 pub mod att;
 pub mod capture;
+pub mod host;
 pub mod profile;
 
 pub mod file;

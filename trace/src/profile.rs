@@ -31,6 +31,8 @@ pub struct Profile {
     pub synthetic: bool,
     /// The kernels: those with scopes first, then largest first. No two have one name.
     pub kernels: Vec<Kernel>,
+    /// The kernels by the host range that launched them, if the capture has the host's side.
+    pub host: Option<crate::host::Host>,
     /// Everything that makes the figures partial.
     pub problems: Vec<Problem>,
     /// What the user should know or change. A note does not make the figures partial.

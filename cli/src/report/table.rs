@@ -25,6 +25,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
             writeln!(out)?;
         }
     }
+    profile.host.iter().try_for_each(|host| super::host::write(out, host, profile.basis))?;
     // The label is the first remark, and has been printed.
     remarks(profile).iter().skip(profile.synthetic.into()).try_for_each(|line| writeln!(out, "{line}"))
 }
@@ -76,7 +77,7 @@ fn source(location: &Option<String>) -> String {
 }
 
 /// A table without the columns that are empty in every row.
-fn without_empty_columns<const N: usize>(columns: [Column; N], rows: Vec<[String; N]>) -> Option<Table> {
+pub(super) fn without_empty_columns<const N: usize>(columns: [Column; N], rows: Vec<[String; N]>) -> Option<Table> {
     let is_used: [bool; N] = std::array::from_fn(|column| rows.iter().any(|row| !row[column].is_empty()));
     let mut table = Table::new(Vec::from_iter(columns.into_iter().zip(is_used).filter(|it| it.1).map(|it| it.0)));
     let has_rows = !rows.is_empty();

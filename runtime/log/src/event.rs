@@ -195,3 +195,10 @@ pub struct Process {
     /// The labels of `roctxNameHipStream`, by handle.
     pub stream_names: BTreeMap<u64, String>,
 }
+
+impl Process {
+    /// Whether rocprofv3 would have been run with `--selected-regions`.
+    pub fn has_windows(&self) -> bool {
+        self.selecting || self.regions.selected
+    }
+}

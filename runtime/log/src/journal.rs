@@ -5,7 +5,7 @@
 //! The used bytes of a lane's blocks form one stream of [`Record`]s, each after the nanoseconds since
 //! the one before. One thread at a time writes a lane, so that logging takes no lock.
 //!
-//! The writer holds `flock` on the file for as long as it lives.
+//! The writer holds `flock` on the file for as long as it, or a child that it forked, lives.
 
 use std::borrow::Cow;
 
@@ -22,7 +22,8 @@ pub const BLOCK_HEAD_BYTES: usize = 8;
 /// How many names a thread can refer to by number.
 pub const NAME_SLOTS: usize = 256;
 
-const MAGIC: [u8; 16] = *b"sqtt-launch-log\0";
+/// The first bytes of the file.
+pub const MAGIC: [u8; 16] = *b"sqtt-launch-log\0";
 
 /// The start of the file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -21,11 +21,7 @@ impl Mapping {
         // SAFETY: the kernel chooses the address, so nothing is replaced.
         let address = unsafe { libc::mmap(ptr::null_mut(), BLOCK_BYTES, access, libc::MAP_SHARED, file, offset as _) };
         let address = NonNull::new(address.cast()).filter(|_| address != libc::MAP_FAILED);
-        let mapping = Self(address.ok_or_else(io::Error::last_os_error)?);
-        // A child of `fork` has a journal of its own, and must not keep this one's lock alive.
-        // SAFETY: the range is the new mapping. The child forgets its mappings instead of using or dropping them.
-        unsafe { libc::madvise(mapping.0.as_ptr().cast(), BLOCK_BYTES, libc::MADV_DONTFORK) };
-        Ok(mapping)
+        address.map(Self).ok_or_else(io::Error::last_os_error)
     }
 
     #[inline]
@@ -67,7 +63,7 @@ impl Block {
 pub(crate) struct Journal {
     path: PathBuf,
     header: Header,
-    /// The mapping also holds the file's lock, until the process ends.
+    /// The mapping also holds the file's lock, until the process and its children of `fork` have ended.
     first_block: Mapping,
     length: u64,
 }

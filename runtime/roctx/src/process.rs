@@ -120,8 +120,9 @@ impl Process {
 
     /// Leaves the parent's journal, threads and faults to the parent.
     pub(crate) fn reset_after_fork(&mut self) {
-        // Their mappings do not exist in the child, and the addresses may be in use again.
-        std::mem::forget((std::mem::replace(&mut self.log, Log::NotCreated), std::mem::take(&mut self.free_lanes)));
+        // Keeping the parent's lock makes `record` wait for this process too, even before it logs anything.
+        std::mem::forget(std::mem::replace(&mut self.log, Log::NotCreated));
+        self.free_lanes.clear();
         self.depths.clear();
         self.misuses = Misuses::NONE;
         self.started.values_mut().for_each(|range| range.inherited = true);

@@ -111,8 +111,6 @@ impl Recorder {
             let slot = child.open(name);
             child.lane.prepare_timed(&Record::Inherit(slot), now_ns());
         }
-        // The parent's block is not mapped here.
-        std::mem::forget(self.lane.block);
         child
     }
 

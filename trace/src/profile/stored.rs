@@ -45,6 +45,8 @@ struct Document<'a> {
     kernels: Vec<KernelRow<'a>>,
     scopes: Vec<Placed<'a, Figures<'a>>>,
     points: Vec<Placed<'a, Cow<'a, Point>>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    host: Option<Cow<'a, crate::host::Host>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,6 +122,7 @@ impl Serialize for Profile {
             kernels: Vec::new(),
             scopes: Vec::new(),
             points: Vec::new(),
+            host: self.host.as_ref().map(Cow::Borrowed),
         };
         for kernel in &self.kernels {
             let figures = |scope| Figures::new(self.basis, kernel, scope);
@@ -154,6 +157,7 @@ impl Profile {
             synthetic: document.synthetic,
             problems: document.problems.into_owned(),
             notes: document.notes.into_owned(),
+            host: document.host.map(Cow::into_owned),
             kernels: kernels(document.kernels, document.scopes, document.points).map_err(StoredError::Inconsistent)?,
             ..Self::default()
         })
