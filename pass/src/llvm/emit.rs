@@ -10,12 +10,9 @@ use inkwell::{AddressSpace, IntPredicate};
 
 use super::{Block, Function, Module, Opcode, Value, shim};
 
-/// The name of the tag that limits a fence to some address spaces. LLVM ignores any other in silence.
-const ADDRESS_SPACE_TAG: &str = if cfg!(any(feature = "llvm19", feature = "llvm20", feature = "llvm21")) {
-    "amdgpu-as"
-} else {
-    "amdgpu-synchronize-as"
-};
+/// The older and the newer name of the tag that limits a fence to some address spaces. LLVM ignores the one
+/// that it does not know, so a fence carries both.
+const ADDRESS_SPACE_TAGS: [&str; 2] = ["amdgpu-as", "amdgpu-synchronize-as"];
 
 /// One statement of inline assembly with side effects. Every output is 32 bits wide.
 pub(crate) struct Asm<'a> {
@@ -109,9 +106,10 @@ impl<'m> Emit<'m> {
     /// A workgroup fence that orders LDS only, and so flushes no cache.
     pub(crate) fn lds_fence(&self) {
         let context = self.module.context();
-        let tag = context.metadata_node(&[ADDRESS_SPACE_TAG, "local"].map(|text| context.metadata_string(text).into()));
-        // SAFETY: `before` is an instruction, and the tag a node.
-        unsafe { shim::sqtt_insert_workgroup_fence(self.before.0, LLVMValueAsMetadata(tag.as_value_ref())) }
+        let tag = |name| context.metadata_node(&[name, "local"].map(|text| context.metadata_string(text).into()));
+        let tags = context.metadata_node(&ADDRESS_SPACE_TAGS.map(|name| tag(name).into()));
+        // SAFETY: `before` is an instruction, and the tags a node.
+        unsafe { shim::sqtt_insert_workgroup_fence(self.before.0, LLVMValueAsMetadata(tags.as_value_ref())) }
     }
 
     pub(crate) fn binary(&self, opcode: Opcode, left: Value, right: Value) -> Value {

@@ -27,6 +27,7 @@ pub(crate) enum Stage {
 #[cfg(target_arch = "x86_64")]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn llvmGetPassPluginInfo(info: *mut c_void) -> *mut c_void {
+    shim::sqtt_require_matching_host();
     for name in crate::settings::command_line_options() {
         shim::sqtt_register_option(&Text::new(name.leak()));
     }

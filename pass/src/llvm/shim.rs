@@ -37,6 +37,7 @@ impl<'a> Text<'a> {
 }
 
 unsafe extern "C" {
+    pub(super) safe fn sqtt_require_matching_host();
     pub(super) fn sqtt_plugin_info(version: *const c_char, info: *mut c_void);
     pub(super) safe fn sqtt_register_option(name: &Text<'static>);
     pub(super) safe fn sqtt_option_text(name: &Text, value: &mut Text) -> bool;
