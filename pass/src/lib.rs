@@ -11,6 +11,7 @@ mod error;
 mod ids;
 mod llvm;
 mod lower;
+mod packing;
 mod placeholder;
 mod settings;
 mod source;

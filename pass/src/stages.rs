@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::ids::{Ids, Numbering};
 use crate::llvm::{Module, Stage};
 use crate::target::Target;
-use crate::{auto, balance, copy, lower, placeholder, settings, source, table};
+use crate::{auto, balance, copy, lower, packing, placeholder, settings, source, table};
 
 /// The module's own record of the stage that is due, and of what that stage needs.
 const NOTE: &str = "sqtt.markers";
@@ -61,7 +61,10 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
     let job = Job { module, options, target };
     match stage {
         Stage::BeforeOptimising => before_optimising(&job, &mut progress.table)?,
-        Stage::AfterInlining => copy::make_idle_copies(&job),
+        Stage::AfterInlining => {
+            copy::make_idle_copies(&job);
+            packing::cut_blocks(module);
+        }
         Stage::AfterOptimising => {
             after_optimising(&job, &mut progress.table)?;
             abandon(module);
@@ -100,6 +103,7 @@ fn before_optimising(job: &Job, table: &mut IdTable) -> Result<()> {
 
 /// Adds the markers that depend on the final code, balances them for a wave, and makes them instructions.
 fn after_optimising(job: &Job, table: &mut IdTable) -> Result<()> {
+    packing::mend_blocks(job.module);
     auto::insert(job, &mut Numbering::new(job.id_scheme(), table), table)?;
     table.markers.sort_by_key(|marker| marker.id);
     if let Some(marker) = table.markers.iter().find(|marker| marker.payload_words > 0 && table.clock.is_some()) {

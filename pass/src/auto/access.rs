@@ -4,7 +4,7 @@ use crate::llvm::{Analyses, Emit, Module, Opcode, Value};
 use crate::stages::Job;
 use crate::target::{CONSTANT, FLAT, GLOBAL, LDS};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Direction {
     Load,
     Store,
@@ -105,6 +105,16 @@ impl Access {
             }
         };
         pointers.iter().filter_map(|&(operand, direction)| through_pointer(instruction, operand, direction)).collect()
+    }
+
+    /// The object that the pointer is derived from. Accesses to one object may be merged.
+    pub(crate) fn object(self) -> Option<Value> {
+        match self.addressing {
+            Addressing::Memory(pointer) | Addressing::Lds(pointer) => {
+                Some(self.instruction.operand(pointer).underlying_object())
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn is_lds(self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{IDLE_SUFFIX, call_copies};
 use crate::calls::CallGraph;
-use crate::llvm::{Emit, Function, IntPredicate};
+use crate::llvm::{Emit, Function, IntPredicate, Value};
 use crate::lower::{self, Audience, filter};
 use crate::placeholder::has_placeholders;
 use crate::stages::Job;
@@ -57,19 +57,20 @@ impl<'a> Joiner<'a> {
             let top = kernel.top();
             let entry = top.block();
             let traced = top.split_block();
-            let emit = Emit::before(module, crate::llvm::Value::end_of(entry));
+            let emit = Emit::before(module, Value::end_of(entry));
             let untraced = emit.returning_block(layout == Layout::IdleFirst);
             let idleness = filter::idleness(job, &emit).expect("copies are made only under a filter");
-            let (predicate, first, second) = match layout {
-                Layout::IdleFirst => (IntPredicate::NE, untraced, traced),
-                _ => (IntPredicate::EQ, traced, untraced),
+            // The back end lays out the side for a false condition first.
+            let (predicate, second, first) = match layout {
+                Layout::IdleFirst => (IntPredicate::EQ, traced, untraced),
+                _ => (IntPredicate::NE, untraced, traced),
             };
             let condition = emit.compare(predicate, idleness, 0);
-            emit.branch_instead(condition, first, second);
+            emit.branch_instead(condition, second, first);
 
             // The kernel's own arguments already say what does not alias.
             idle.drop_argument_attribute("noalias");
-            let call = Emit::before(module, crate::llvm::Value::end_of(untraced)).call(idle, &kernel.arguments());
+            let call = Emit::before(module, Value::end_of(untraced)).call(idle, &kernel.arguments());
             assert!(call.inline(), "the idle copy of {} cannot be inlined", kernel.name());
         }
         module.erase_function(idle);

@@ -82,7 +82,7 @@ impl<'m> Emit<'m> {
     pub(crate) fn mention(&self, value: Value) {
         let declared =
             Intrinsic::find("llvm.sideeffect").and_then(|found| found.get_declaration(&self.module.inner, &[]));
-        let bundle = inkwell::values::OperandBundle::create("sqtt.mention", &[value.basic().into()]);
+        let bundle = inkwell::values::OperandBundle::create(super::value::MENTION_TAG, &[value.basic().into()]);
         let call =
             self.builder.build_direct_call_with_operand_bundles(declared.expect("llvm.sideeffect"), &[], &[bundle], "");
         built(call).touch_only_hidden_memory();
@@ -101,6 +101,11 @@ impl<'m> Emit<'m> {
         let code =
             context.create_inline_asm(signature, asm.text.into(), asm.constraints.into(), true, false, None, false);
         built(self.builder.build_indirect_call(signature, code, &arguments(asm.inputs), ""))
+    }
+
+    /// The first output of an assembly statement that has `outputs` of them.
+    pub(crate) fn first_output(&self, asm: Value, outputs: usize) -> Value {
+        if outputs == 1 { asm } else { built(self.builder.build_extract_value(asm.basic().into_struct_value(), 0, "")) }
     }
 
     /// A workgroup fence that orders LDS only, and so flushes no cache.

@@ -128,6 +128,12 @@ impl Function {
         copy
     }
 
+    /// Lets blocks whose address is no longer in use be merged again.
+    pub(crate) fn forget_block_addresses(self) {
+        // SAFETY: the shim takes any block.
+        self.blocks().into_iter().for_each(|block| unsafe { shim::sqtt_forget_block_address(block.as_mut_ptr()) });
+    }
+
     pub(crate) fn delete_body(self) {
         // SAFETY: this is a function.
         unsafe { shim::sqtt_delete_body(self.value().0) }

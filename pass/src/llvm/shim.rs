@@ -62,6 +62,8 @@ unsafe extern "C" {
     pub(super) fn sqtt_insert_if(condition: LLVMValueRef, before: LLVMValueRef) -> LLVMValueRef;
     pub(super) fn sqtt_insert_workgroup_fence(before: LLVMValueRef, address_spaces: LLVMMetadataRef);
     pub(super) fn sqtt_touch_only_hidden_memory(call_or_function: LLVMValueRef);
+    pub(super) fn sqtt_forbid_contraction(instruction: LLVMValueRef, model: LLVMValueRef);
+    pub(super) fn sqtt_forget_block_address(block: LLVMBasicBlockRef);
     pub(super) fn sqtt_constant_text(pointer: LLVMValueRef, text: &mut Text) -> bool;
     pub(super) fn sqtt_constant_pointer_at(module: LLVMModuleRef, address: LLVMValueRef, offset: u64) -> LLVMValueRef;
     pub(super) fn sqtt_underlying_object(pointer: LLVMValueRef) -> LLVMValueRef;

@@ -59,6 +59,16 @@ void sqtt_touch_only_hidden_memory(Value* callOrFunction) {
         cast<Function>(callOrFunction)->setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
 }
 
+void sqtt_forbid_contraction(Instruction* instruction, Instruction* model) {
+    instruction->copyFastMathFlags(model);
+    instruction->setHasAllowContract(false);
+}
+
+void sqtt_forget_block_address(BasicBlock* block) {
+    if (BlockAddress* address = BlockAddress::lookup(block); address && address->use_empty())
+        address->destroyConstant();
+}
+
 bool sqtt_constant_text(Value* pointer, Text* text) {
     StringRef found;
     if (!isa<Constant>(pointer) && !isa<GEPOperator>(pointer))

@@ -14,6 +14,8 @@ use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, InstructionValu
 use super::shim::{self, Text};
 use super::{Block, Function, Opcode};
 
+pub(super) const MENTION_TAG: &str = "sqtt.mention";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Value(pub(super) LLVMValueRef);
 
@@ -179,6 +181,11 @@ impl Value {
         Self::new(block.get_last_instruction().expect("a block is not empty"))
     }
 
+    pub(crate) fn address_of(block: Block) -> Self {
+        // SAFETY: the address is never jumped to.
+        Self::new(unsafe { block.get_address() }.expect("not the entry block"))
+    }
+
     pub(crate) fn all_of(block: Block) -> impl Iterator<Item = Self> {
         successors(Some(Self::first_of(block)), |at| at.next())
     }
@@ -252,9 +259,9 @@ impl Value {
 
     /// Gives this instruction the fast-math flags of `model`, less the leave to fuse it with another.
     pub(crate) fn forbid_contraction(self, model: Self) {
-        if let (Some(_), Some(flags)) = (self.math_flags(), model.math_flags()) {
-            // SAFETY: this instruction can have the flags.
-            unsafe { LLVMSetFastMathFlags(self.0, flags & !LLVMFastMathAllowContract) }
+        if self.math_flags().and(model.math_flags()).is_some() {
+            // SAFETY: both instructions can have the flags.
+            unsafe { shim::sqtt_forbid_contraction(self.0, model.0) }
         }
     }
 }
@@ -294,6 +301,12 @@ impl Value {
         let asm = self.called().filter(|called| called.is_inline_asm())?;
         // SAFETY: checked above.
         Some(Text::read(|size| unsafe { LLVMGetInlineAsmAsmString(asm.0, size) }))
+    }
+
+    /// Whether [`super::Emit::mention`] made this.
+    pub(crate) fn is_mention(self) -> bool {
+        self.calls("llvm.sideeffect")
+            && self.call().get_operand_bundles().any(|bundle| bundle.get_tag() == Ok(MENTION_TAG))
     }
 
     pub(crate) fn is_must_tail_call(self) -> bool {

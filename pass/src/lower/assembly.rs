@@ -139,8 +139,16 @@ impl<'a> Statement<'a> {
         }
     }
 
-    /// Emits the statement, unless it is empty.
-    pub(super) fn finish(self, emit: &Emit) {
+    /// Leaves a word in M0 for a later `s_ttracedata`. Call this last.
+    pub(super) fn load_m0(&mut self, word: u64) {
+        if self.in_m0 != Some(word) {
+            self.line(&format!("s_mov_b32 m0, {word:#x}"));
+        }
+        self.writes_m0 = true;
+    }
+
+    /// Emits the statement, and returns M0 if it writes that.
+    pub(super) fn finish(self, emit: &Emit, parts_accesses: bool) -> Option<Value> {
         // M0 is reserved, so it has to be an output and cannot be a clobber.
         let mut constraints = vec!["=&{m0}"; usize::from(self.writes_m0)];
         constraints.extend(vec!["=&s"; self.scratch]);
@@ -156,18 +164,21 @@ impl<'a> Statement<'a> {
             [("~{scc}", self.writes_scc), ("~{vcc}", uses("vcc"))].iter().filter(|(_, on)| *on).map(|(name, _)| name),
         );
         let label = if uses(SKIP) { "1:" } else { "" };
-        if !text.is_empty() {
-            let inputs: Vec<Value> = self.inputs.iter().map(|(_, value)| *value).collect();
-            ordered_asm(emit, (text.clone() + label).trim_end(), &constraints.join(","), outputs, &inputs);
+        let inputs: Vec<Value> = self.inputs.iter().map(|(_, value)| *value).collect();
+        // No memory access passes the statement in the back end, yet uniform loads after it stay scalar.
+        constraints.push("~{memory}");
+        let call = emit.asm(&Asm {
+            text: (text.clone() + label).trim_end(),
+            constraints: &constraints.join(","),
+            outputs,
+            inputs: &inputs,
+        });
+        call.add_call_attributes(&["convergent", "nomerge", "nounwind", "nocallback"]);
+        // Accesses are not merged across a call that might not return, but a loop with one gets worse addressing.
+        if !parts_accesses {
+            call.add_call_attributes(&["willreturn"]);
         }
+        call.touch_only_hidden_memory();
+        self.writes_m0.then(|| emit.first_output(call, outputs))
     }
-}
-
-/// Assembly that no memory access passes in the back end, and after which uniform loads are still scalar.
-pub(super) fn ordered_asm(emit: &Emit, text: &str, constraints: &str, outputs: usize, inputs: &[Value]) -> Value {
-    let constraints = format!("{constraints},~{{memory}}");
-    let call = emit.asm(&Asm { text, constraints: constraints.trim_start_matches(','), outputs, inputs });
-    call.add_call_attributes(&["convergent", "nomerge", "nounwind", "nocallback"]);
-    call.touch_only_hidden_memory();
-    call
 }

@@ -2,7 +2,7 @@
 
 use sqtt_format::Word;
 
-use super::first_lane;
+use super::{Run, first_lane};
 use crate::auto::access::{Access, Fields};
 use crate::llvm::{Emit, Opcode, Value};
 use crate::placeholder::Placeholder;
@@ -20,9 +20,10 @@ pub(super) enum Send {
     Drain,
 }
 
-/// `accessing` is the instruction that follows the run.
-pub(super) fn of_run(job: &Job, emit: &Emit, run: &[Placeholder], accessing: Value) -> Vec<Send> {
-    let module = job.module;
+pub(super) fn of_run(job: &Job, run: &Run) -> Vec<Send> {
+    let (module, accessing) = (job.module, run.last().after());
+    let emit = &Emit::before(module, run.last());
+    let run: Vec<Placeholder> = run.calls.iter().filter_map(|&call| Placeholder::read(call)).collect();
     let marker = |id: Value, word: fn(u32) -> Word| {
         let shifted = emit.binary(Opcode::Shl, first_lane(emit, id), module.word(2));
         let word = emit.binary(Opcode::Or, shifted, module.word(word(0).encode()));
