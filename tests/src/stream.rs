@@ -70,7 +70,7 @@ impl<'table> Stream<'table> {
             let change = if matches!(word, Word::Point(_)) { Change::Point } else { Change::Enter };
             // One number may serve as a scope and as a point, and has only one row.
             let is_scope = matches!(marker.kind, Kind::Kernel | Kind::Function | Kind::Scope);
-            if is_scope != (change == Change::Enter) && marker.name != id.to_string() {
+            if is_scope != (change == Change::Enter) && marker.name.parse::<u32>().is_err() {
                 return Err(format!("{word:?} has a row of the kind {:?}", marker.kind));
             }
             open.extend((change == Change::Enter).then_some(marker));

@@ -26,7 +26,7 @@ impl Counts {
         let sent = || traced.waves.iter().flat_map(|wave| &wave.sent);
         let faults = [
             (traced.buffers != idle.buffers, "TRACED AND IDLE RESULTS DIFFER"),
-            (!equal_but_for_rounding(plain, &traced), "WRONG RESULTS"),
+            (!traced.is_close_to(plain), "WRONG RESULTS"),
             (traced.waves.iter().any(|wave| Stream::try_read(wave, &table).is_err()), "UNSOUND STREAM"),
             (idle.waves.iter().any(|wave| !wave.sent.is_empty()), "IDLE WAVES SEND"),
         ];
@@ -39,13 +39,6 @@ impl Counts {
             fault: faults.into_iter().find_map(|(found, fault)| found.then_some(fault)),
         }
     }
-}
-
-/// Markers change which multiplications and additions the compiler fuses.
-fn equal_but_for_rounding(plain: &Run, marked: &Run) -> bool {
-    let floats = |run: &Run| run.buffers.iter().flat_map(|buffer| buffer.floats()).collect::<Vec<_>>();
-    let close = |a: f32, b: f32| a.is_normal() && (a - b).abs() <= 1e-4 * a.abs().max(1.0);
-    floats(plain).into_iter().zip(floats(marked)).all(|(a, b)| a.to_bits() == b.to_bits() || close(a, b))
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {

@@ -9,7 +9,7 @@ use crate::CodeObject;
 
 const METADATA_NOTE: u128 = 32;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Metadata {
     #[serde(rename = "amdhsa.target")]
     target: String,
@@ -85,16 +85,19 @@ impl Kernel {
     }
 }
 
+/// A link that generates code in parts leaves one note for each.
 fn metadata(object: &CodeObject) -> Result<Metadata> {
-    let mut notes = object.section(".note").unwrap_or_default();
+    let (mut notes, mut all) = (object.section(".note").unwrap_or_default(), Metadata::default());
     while notes.len() >= 12 {
         let [name, content] = [0, 4].map(|at| (little_endian(&notes[at..at + 4]) as usize).next_multiple_of(4));
         if little_endian(&notes[8..12]) == METADATA_NOTE {
-            return rmp_serde::from_slice(&notes[12 + name..]).map_err(|error| format!("bad metadata: {error}"));
+            let part: Metadata = rmp_serde::from_slice(&notes[12 + name..]).map_err(|error| error.to_string())?;
+            all.target = part.target;
+            all.kernels.extend(part.kernels);
         }
         notes = &notes[12 + name + content..];
     }
-    Err("the code object has no metadata".into())
+    Ok(all)
 }
 
 /// The segments as they lie in memory from `base`, relocated.

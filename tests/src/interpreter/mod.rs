@@ -143,6 +143,13 @@ impl Run {
         self.waves.iter().map(|wave| wave.path.len()).sum()
     }
 
+    /// Whether the buffers equal those of `other`, but for the rounding that other fused multiply-adds cause.
+    pub fn is_close_to(&self, other: &Self) -> bool {
+        let floats = |run: &Self| run.buffers.iter().flat_map(Buffer::floats).collect::<Vec<_>>();
+        let close = |a: f32, b: f32| a.is_normal() && (a - b).abs() <= 1e-4 * a.abs().max(1.0);
+        floats(self).into_iter().zip(floats(other)).all(|(a, b)| a.to_bits() == b.to_bits() || close(a, b))
+    }
+
     /// How often each ELF address was executed, over all waves.
     pub fn histogram(&self) -> BTreeMap<u64, u64> {
         let mut counts = BTreeMap::new();
