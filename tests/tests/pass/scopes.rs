@@ -266,3 +266,10 @@ fn accesses_through_restrict_pointers_stay_in_their_scope() {
         assert_eq!(traced.scopes_with(&["global_store"]), ["k/write"], "{}", traced.label);
     }
 }
+
+#[test]
+fn a_store_that_every_trip_repeats_stays_in_its_scope() {
+    let body =
+        r#"int v = in[t]; for (int i = 0; i < n; i++) { enter("body"); row(0) = v = v * 77 + 37; leave("body"); }"#;
+    assert_stores(&kernel(body), &["0:k/body"]);
+}
