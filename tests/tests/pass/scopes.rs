@@ -273,3 +273,27 @@ fn a_store_that_every_trip_repeats_stays_in_its_scope() {
         r#"int v = in[t]; for (int i = 0; i < n; i++) { enter("body"); row(0) = v = v * 77 + 37; leave("body"); }"#;
     assert_stores(&kernel(body), &["0:k/body"]);
 }
+
+#[test]
+fn the_last_stores_of_two_ways_out_keep_their_own_scopes() {
+    let body = r#"int v = in[t]; enter("a");
+        if (v & 1) return;
+        point("p");
+        if (v & 2) { row(0) = v; return; }
+        leave("a"); row(1) = v;"#;
+    assert_stores(&kernel(body), &["0:k/a", "1:k"]);
+}
+
+#[test]
+fn lanes_may_leave_a_loop_with_a_scope_open_or_closed() {
+    let body = r#"int v = in[t]; enter("a");
+        for (int i = 0; i < n; i++) {
+            point("p");
+            if (v % 8 == i) { row(0) = v; leave("a"); row(1) = v; return; }
+            point("q");
+            if (n & 2) { row(2) = v; return; }
+            point("r");
+        }
+        leave("a"); row(3) = v;"#;
+    assert_stores(&kernel(body), &["0:k/a", "1:k", "2:k/a"]);
+}
