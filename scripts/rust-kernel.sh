@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# rust-kernel.sh [--plain] PROCESSOR [CRATE]: builds a Rust kernel with its feature `markers` and the plugin,
+# or with neither, and prints the path of the code object. CRATE is a folder, by default kernels/rust.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+flavour=marked
+[ "${1:-}" != --plain ] || { flavour=plain; shift; }
+processor=${1:?usage: rust-kernel.sh [--plain] PROCESSOR [CRATE]}
+crate=${2:-$root/kernels/rust}
+plugin=$root/target/release/libsqttpass.so
+
+"$root/scripts/rust-sysroot.sh"
+arguments=()
+if [ $flavour = marked ]; then
+    [ -e "$plugin" ] || { echo "$plugin is missing: run make build" >&2; exit 1; }
+    # Cargo sees neither the plugin's content nor SQTT_* options, so their hash goes into the command.
+    inputs=$({ cat "$plugin"; env | grep '^SQTT_' | sort || true; } | cksum | cut -d' ' -f1)
+    arguments=(--features markers -- "-Zllvm-plugins=$plugin" "--cfg=sqtt_build_$inputs")
+fi
+
+RUSTC=$root/.toolchain/rust/rustc RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Ctarget-cpu=$processor ${RUSTFLAGS:-}" \
+    cargo rustc --manifest-path "$crate/Cargo.toml" --release --target amdgcn-amd-amdhsa -Zbuild-std=core \
+    --target-dir "$root/target/rust-kernels/$processor" --message-format json-render-diagnostics "${arguments[@]}" |
+    grep -o '"[^"]*\.elf"' | tail -1 | tr -d '"'
