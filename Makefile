@@ -53,3 +53,10 @@ dist: build
 bench: bench-decoder
 bench-decoder:
 	cargo bench --locked -p sqtt-trace --bench decoder -- $(ONLY)
+
+.PHONY: fuzz rust-sysroot
+test-full: fuzz rust-sysroot
+fuzz: build
+	scripts/fuzz.sh $(FUZZ_SECONDS)
+rust-sysroot:
+	@scripts/rust-sysroot.sh

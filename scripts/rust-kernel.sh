@@ -16,7 +16,8 @@ if [ $flavour = marked ]; then
     [ -e "$plugin" ] || { echo "$plugin is missing: run make build" >&2; exit 1; }
     # Cargo sees neither the plugin's content nor SQTT_* options, so their hash goes into the command.
     inputs=$({ cat "$plugin"; env | grep '^SQTT_' | sort || true; } | cksum | cut -d' ' -f1)
-    arguments=(--features markers -- "-Zllvm-plugins=$plugin" "--cfg=sqtt_build_$inputs")
+    # Nothing refers to .sqtt_funcmap, so the linker would drop it.
+    arguments=(--features markers -- "-Zllvm-plugins=$plugin" -Clink-arg=--no-gc-sections "--cfg=sqtt_build_$inputs")
 fi
 
 RUSTC=$root/.toolchain/rust/rustc RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Ctarget-cpu=$processor ${RUSTFLAGS:-}" \

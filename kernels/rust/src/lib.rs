@@ -9,7 +9,6 @@ use sqtt_device::{data, point, scope};
 
 const BLOCK: u32 = 64;
 
-#[inline(never)]
 fn horner(coefficients: &[f32], x: f32) -> f32 {
     if coefficients.is_empty() {
         point!("no terms");
