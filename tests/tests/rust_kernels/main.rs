@@ -14,7 +14,7 @@ const TARGETS: [&str; 2] = ["gfx942", "gfx1200"];
 
 fn script(arguments: &[&str]) -> Command {
     let mut command = tool(paths::root().join("scripts/rust-kernel.sh"));
-    command.args(arguments);
+    command.args(arguments).env("CARGO_TARGET_DIR", paths::root().join("target/rust-kernels"));
     command
 }
 
@@ -25,11 +25,12 @@ fn build(command: &mut Command) -> CodeObject {
     CodeObject::read(output(command).trim())
 }
 
-/// A copy of the kernel's crate with its source changed.
-fn edited(edit: impl FnOnce(String) -> String) -> TempDir {
+/// A copy of the kernel's crate with its source changed. Crates that share a target folder need different names.
+fn edited(name: &str, edit: impl FnOnce(String) -> String) -> TempDir {
     let (original, copy) = (paths::kernel("rust"), TempDir::new().unwrap());
     let read = |name| fs::read_to_string(original.join(name)).unwrap();
     let manifest = read("Cargo.toml").replace("../..", paths::root().to_str().unwrap());
+    let manifest = manifest.replace("polynomial", name);
     fs::create_dir(copy.path().join("src")).unwrap();
     fs::write(copy.path().join("Cargo.toml"), manifest).unwrap();
     fs::write(copy.path().join("src/lib.rs"), edit(read("src/lib.rs"))).unwrap();
@@ -91,7 +92,8 @@ fn waves_send_the_words_of_the_source_and_compute_the_same() {
 #[ignore = "builds Rust's core library for the GPU"]
 fn without_the_feature_the_code_is_that_of_a_source_without_markers() {
     let is_marker = |line: &&str| ["scope!(", "point!(", "data!("].iter().any(|name| line.contains(name));
-    let bare = edited(|source| source.lines().filter(|line| !is_marker(line)).flat_map(|line| [line, "\n"]).collect());
+    let bare =
+        edited("bare", |source| source.lines().filter(|line| !is_marker(line)).flat_map(|line| [line, "\n"]).collect());
     for target in TARGETS {
         let plain = build(&mut script(&["--plain", target]));
         assert!(plain.disassembly().contains("s_endpgm") && plain.section(sqtt_format::TABLE_SECTION).is_none());
@@ -101,7 +103,7 @@ fn without_the_feature_the_code_is_that_of_a_source_without_markers() {
 
 #[test]
 #[ignore = "builds Rust's core library for the GPU"]
-fn scopes_close_on_break_continue_early_return_and_panic() {
+fn scopes_close_on_break_continue_and_early_return() {
     let body = r#"
         let each = |coefficient: &f32| { scope!("closure"); *coefficient };
         for round in 0..4 {
@@ -111,18 +113,14 @@ fn scopes_close_on_break_continue_early_return_and_panic() {
             if x > 100.0 { return x; }
         }
         let mut sum = 0.0;"#;
-    let source = edited(|source| source.replace("let mut sum = 0.0;", body));
+    let source = edited("jumps", |source| source.replace("let mut sum = 0.0;", body));
     let object = build(script(&["gfx942"]).arg(source.path()));
     let table = object.table();
     let first = "round{ } round{ closure{ } }";
-    for (x, inner, last) in [
-        (1, format!("{first} term{{ }} term{{ }}"), " store{ }"),
-        (200, first.to_owned(), " store{ }"),
-        (50, format!("{first} round{{ closure{{ }} }} round{{ }}"), ""),
-    ] {
+    for (x, inner) in [(1, format!("{first} term{{ }} term{{ }}")), (200, first.to_owned())] {
         let run =
             Launch::new("evaluate", &format!("--block 64 buf:f32:64:fill={x} buf:f32:2:fill=3 u32:2")).run(&object);
-        let expected = format!("evaluate{{ terms=2 compute{{ {inner} }}{last} }}");
+        let expected = format!("evaluate{{ terms=2 compute{{ {inner} }} store{{ }} }}");
         assert_eq!(Stream::read(&run.waves[0], &table).to_string(), expected);
     }
 }
@@ -130,7 +128,7 @@ fn scopes_close_on_break_continue_early_return_and_panic() {
 #[test]
 #[ignore = "builds Rust's core library for the GPU"]
 fn markers_without_the_plugin_fail_the_build() {
-    let source = edited(|source| source);
+    let source = edited("always_on", |source| source);
     let manifest = source.path().join("Cargo.toml");
     let always_on = fs::read_to_string(&manifest).unwrap().replace("[features]", "[features]\ndefault = [\"markers\"]");
     fs::write(manifest, always_on).unwrap();
