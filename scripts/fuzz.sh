@@ -20,9 +20,9 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work"/{trace,bundle,funcmap}
 
 seed_trace() {
-    for target in gfx942 gfx1030 gfx1100 gfx1200 gfx1250; do
-        cargo run -q --release --locked -p sqtt-trace --example synthetic_capture -- $target "$work/capture"
-        head -c 3000 "$work"/capture/*.att >"$work/trace/$target"
+    for processor in gfx942 gfx1030 gfx1100 gfx1200 gfx1250; do
+        cargo run -q --release --locked -p sqtt-trace --example synthetic_capture -- $processor "$work/capture"
+        head -c 3000 "$work"/capture/*.att >"$work/trace/$processor"
     done
 }
 
@@ -47,6 +47,8 @@ seed_funcmap() {
     printf 'M:shader_clock_bits=12;shader_clock_shift=4\nW:64\nF:1:_Z1fIiEvT_@a.hip:3\nP:2:addr_trace_load%%40\n' >"$work/funcmap/rows"
 }
 
+# The fuzzed code gets the same dependencies as the product.
+cp Cargo.lock fuzz/
 for target in "$@"; do
     "seed_$target"
     # Stable Rust has no sanitizers. Overflow checks and assertions are on.

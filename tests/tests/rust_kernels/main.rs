@@ -109,17 +109,17 @@ fn scopes_close_on_break_continue_and_early_return() {
         for round in 0..4 {
             scope!("round");
             if round == 0 { continue; }
-            if each(&coefficients[round - 1]) > x { break; }
-            if x > 100.0 { return x; }
+            if each(&coefficients[round - 1]) > 100.0 { break; }
+            if coefficients[0] > 10.0 { return x; }
         }
         let mut sum = 0.0;"#;
     let source = edited("jumps", |source| source.replace("let mut sum = 0.0;", body));
     let object = build(script(&["gfx942"]).arg(source.path()));
     let table = object.table();
     let first = "round{ } round{ closure{ } }";
-    for (x, inner) in [(1, format!("{first} term{{ }} term{{ }}")), (200, first.to_owned())] {
+    for (coefficient, inner) in [(200, format!("{first} term{{ }} term{{ }}")), (50, first.to_owned())] {
         let run =
-            Launch::new("evaluate", &format!("--block 64 buf:f32:64:fill={x} buf:f32:2:fill=3 u32:2")).run(&object);
+            Launch::new("evaluate", &format!("--block 64 buf:f32:64 buf:f32:2:fill={coefficient} u32:2")).run(&object);
         let expected = format!("evaluate{{ terms=2 compute{{ {inner} }} store{{ }} }}");
         assert_eq!(Stream::read(&run.waves[0], &table).to_string(), expected);
     }
