@@ -155,3 +155,25 @@ fn a_gap_ends_a_run_of_accesses() {
     assert_eq!(traced(&kernel(body).env("SQTT_INSTRUMENT_MEMORY", "4:2")).story(), "k{ vmem_store vmem_store }");
     assert_eq!(traced(&kernel(body).env("SQTT_INSTRUMENT_MEMORY", "4:20")).story(), "k{ vmem_store }");
 }
+
+#[test]
+fn a_kernel_that_is_left_out_keeps_its_own_markers_and_those_of_shared_functions() {
+    let functions = r#"NOINLINE void shared() { point("p"); } KERNEL other() { shared(); }"#;
+    assert_story(&program(functions, r#"SQTT_SCOPE("s"); shared();"#).env("SQTT_EXCLUDE", "^k$"), "s{ p }");
+}
+
+#[test]
+fn library_code_that_is_not_inlined_has_its_barriers_and_accesses_marked() {
+    let source = "#include <hip/hip_runtime.h>
+        __global__ void k(int* out, const int*, int) { __syncthreads(); atomicAdd(out + threadIdx.x, 1); }";
+    let build = Build::hipcc(source).flag("-O0").options("SQTT_INSTRUMENT_BARRIERS=1 SQTT_TRACE_ADDRESSES=memory");
+    let traced = traced(&build);
+    let stream = traced.stream();
+    assert_eq!([stream.visits("barrier"), stream.visits("addr_trace_atomic")], [1, 1], "{stream}");
+}
+
+#[test]
+fn variables_on_the_stack_are_not_vector_memory() {
+    let build = kernel("int v = in[t]; int w = v * n; row(0) = w;").flag("-O0").env("SQTT_INSTRUMENT_MEMORY", "1:0");
+    assert_story(&build, "k{ vmem_load vmem_store }");
+}

@@ -140,3 +140,35 @@ fn unusual_code_gives_no_crash() {
     }
     Build::bare("").marked().code_object();
 }
+
+#[test]
+fn printf_assert_lambdas_templates_and_dynamic_lds_compile() {
+    let source = r#"#include <hip/hip_runtime.h>
+        #include <cassert>
+        #include "markers.hpp"
+        template <typename Work> static __global__ void each(Work work) { SQTT_SCOPE("each"); work(threadIdx.x); }
+        void start(int* out) {
+            each<<<1, 64, 256>>>([=] __device__(int i) {
+                extern __shared__ int lds[];
+                SQTT_SCOPE("lambda");
+                assert(out != nullptr);
+                lds[i] = i;
+                printf("%d", out[i] = lds[63 - i]);
+            });
+        }"#;
+    for options in ["", "SQTT_INSTRUMENT_FUNCTIONS=1 SQTT_TRACE_ADDRESSES=memory,lds"] {
+        let table = checked_table(&Build::hipcc(source).marked().options(options).code_object());
+        assert_eq!(names(&table, sqtt_format::Kind::Scope), ["each", "lambda"]);
+        let functions = names(&table, sqtt_format::Kind::Function);
+        assert!(functions.iter().all(|name| name.starts_with("start(int*)::")), "{functions:?}");
+    }
+}
+
+#[test]
+fn hashed_ids_and_older_code_object_versions_tell_the_same_story() {
+    let hashed = traced(&sample().env("SQTT_IDS", "hash"));
+    assert!(row(&hashed.table, "all").id > Some(1000) && hashed.story() == STORY, "{:?}", hashed.table);
+    for version in ["-mcode-object-version=4", "-mcode-object-version=5"] {
+        assert_eq!(traced(&sample().flag(version)).story(), STORY, "{version}");
+    }
+}

@@ -98,13 +98,22 @@ fn traced_and_idle_waves_round_alike() {
     }"#;
     let launch = Launch::new("k", "--block 64 buf:f32:64 buf:f32:256:rand i32:21");
     for target in MAIN_TARGETS {
-        for lowering in ["auto", "copy", "guard"] {
+        for (lowering, flag) in [("auto", "-O3"), ("copy", "-O3"), ("guard", "-O3"), ("auto", "-ffast-math")] {
             let object = Build::bare(&with_short_names(source))
+                .flag(flag)
                 .target(target)
                 .marked()
                 .env("SQTT_LOWERING", lowering)
                 .code_object();
-            assert!(launch.run(&object).buffers == launch.idle().run(&object).buffers, "{target} {lowering}");
+            assert!(launch.run(&object).buffers == launch.idle().run(&object).buffers, "{target} {lowering} {flag}");
         }
+    }
+}
+
+#[test]
+fn a_label_in_the_kernels_own_assembly_is_defined_once() {
+    let build = kernel(r#"SQTT_SCOPE("s"); asm volatile("s_branch past\n s_trap 2\n past:"); row(0) = 1;"#);
+    for target in MAIN_TARGETS {
+        assert_eq!(traced(&build.clone().target(target)).story(), "k{ s{ } }", "{target}");
     }
 }

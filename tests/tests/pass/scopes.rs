@@ -277,11 +277,11 @@ fn a_store_that_every_trip_repeats_stays_in_its_scope() {
 #[test]
 fn the_last_stores_of_two_ways_out_keep_their_own_scopes() {
     let body = r#"int v = in[t]; enter("a");
-        if (v & 1) return;
-        point("p");
-        if (v & 2) { row(0) = v; return; }
-        leave("a"); row(1) = v;"#;
-    assert_stores(&kernel(body), &["0:k/a", "1:k"]);
+        if (v & 8) return;
+        enter("b"); point("p");
+        if (v & 1) { ((volatile int*)out)[t] = v * 75 + in[t + 2]; return; }
+        leave("b"); point("q"); leave("a"); ((volatile int*)out)[64 + t] = v * 77 + in[t + 47];"#;
+    assert_stores(&kernel(body), &["0:k/a/b", "1:k"]);
 }
 
 #[test]
@@ -296,4 +296,46 @@ fn lanes_may_leave_a_loop_with_a_scope_open_or_closed() {
         }
         leave("a"); row(3) = v;"#;
     assert_stores(&kernel(body), &["0:k/a", "1:k", "2:k/a"]);
+}
+
+#[test]
+fn a_wave_that_ends_itself_closes_its_scopes_first() {
+    assert_story(&kernel(r#"enter("a"); if (n == 3) __builtin_amdgcn_endpgm(); point("late");"#), "k{ a{ } }");
+}
+
+#[test]
+fn lanes_may_call_different_functions_through_a_pointer() {
+    let functions = r#"NOINLINE void left(int* out) { SQTT_SCOPE("left"); row(0) = 1; }
+        NOINLINE void right(int* out) { SQTT_SCOPE("right"); row(1) = 1; }
+        __device__ void (*sides[2])(int*) = {left, right};"#;
+    let body = r#"SQTT_SCOPE("s"); sides[in[t] & 1](out); row(2) = 1;"#;
+    assert_stores(&program(functions, body), &["0:k/s/left", "1:k/s/right", "2:k/s"]);
+}
+
+#[test]
+fn closing_and_reopening_does_not_change_which_lanes_vote_together() {
+    let body = r#"for (int i = 0; i < n; i++) {
+            SQTT_SCOPE("trip");
+            if (in[t] % 4 == i) break;
+            row(i) = __builtin_popcountll(__builtin_amdgcn_ballot_w64(true));
+        }
+        row(4) = __builtin_popcountll(__builtin_amdgcn_ballot_w64(true));"#;
+    assert_stores(&kernel(body), &["0:k/trip", "1:k/trip", "2:k/trip", "4:k"]);
+}
+
+#[test]
+fn one_text_is_a_row_for_each_kind_and_poses_as_no_other_marker() {
+    let body = r#"enter("x"); point("x"); data("x", 1); point("x"); leave("x"); point("k"); point("7"); point(7u);
+        point("numeric"); point((unsigned)n); point("barrier"); __syncthreads(); point("\xFE"); point("\xFF");"#;
+    let traced = traced(&kernel(body).env("SQTT_INSTRUMENT_BARRIERS", "1"));
+    let ids: Vec<_> = traced.stream().events.iter().map(|event| event.marker.id).collect();
+    assert_eq!((ids.len(), distinct(ids).len()), (16, 13), "{}", traced.story());
+}
+
+#[test]
+fn a_number_that_becomes_constant_by_inlining_poses_as_no_name() {
+    let function = "__device__ void step(unsigned number) { point(number); }";
+    for traced in everywhere(&program(function, r#"point("a"); for (unsigned i = 1; i < 3; i++) step(i);"#)) {
+        assert_eq!(traced.story().replace("numeric=", ""), "k{ a 1 2 }", "{}", traced.label);
+    }
 }

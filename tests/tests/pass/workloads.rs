@@ -4,7 +4,7 @@
 use std::fs;
 
 use sqtt_format::{IdDocument, IdTable, Word};
-use sqtt_tests::{Build, CodeObject, Footprint, Launch, MAIN_TARGETS, TARGETS, paths};
+use sqtt_tests::{Build, CodeObject, Footprint, Launch, MAIN_TARGETS, TARGETS, output, paths, tool};
 
 use crate::support::*;
 
@@ -97,3 +97,14 @@ macro_rules! kernels {
 }
 
 kernels!(call_tree convolve2d gemm_matrix gemm_tiled nbody_tiles reduce_block softmax_rows sort_bitonic sparse_product stencil3d);
+
+#[test]
+fn the_demo_prints_both_tables() {
+    let printed = output(&mut tool(paths::root().join("scripts/demo.sh")));
+    for expected in
+        ["gfx1201", "compress_highlights", "marker.hip:", "cool_rings(float*, int)", "diffuse(float, float*, int)"]
+    {
+        assert!(printed.contains(expected), "{expected} is missing from:\n{printed}");
+    }
+    assert!(!printed.contains("mix("), "{printed}");
+}
