@@ -60,3 +60,13 @@ fuzz: build
 	scripts/fuzz.sh $(FUZZ_SECONDS)
 rust-sysroot:
 	@scripts/rust-sysroot.sh
+
+test-full: .toolchain/browser/node_modules/playwright-core .toolchain/perfetto/.installed browser
+.PHONY: browser
+browser:
+	@scripts/apt-install.sh chromium $(if $(shell command -v npm),,npm)
+.toolchain/browser/node_modules/playwright-core: | browser
+	npm install --silent --no-save --prefix .toolchain/browser playwright-core@1
+.toolchain/perfetto/.installed:
+	@python3 -c 'import ensurepip' 2>/dev/null || scripts/apt-install.sh python3-venv
+	python3 -m venv .toolchain/perfetto && .toolchain/perfetto/bin/pip install -q perfetto==0.59.1 protobuf && touch $@

@@ -17,6 +17,7 @@ mod footprint;
 pub mod interpreter;
 pub mod paths;
 mod stream;
+pub mod synthetic;
 mod tools;
 
 pub use build::{Artifact, Build};

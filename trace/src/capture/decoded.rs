@@ -74,6 +74,9 @@ impl<'de, Row: Deserialize<'de>, Other: Deserialize<'de>> Deserialize<'de> for B
     }
 }
 
+/// `occupancy.json`: the waves, and the kernel's name for each number.
+type Occupancy = ByEngine<WaveRow, BTreeMap<u64, String>>;
+
 #[derive(Deserialize)]
 struct RealTimeRate {
     frequency: u64,
@@ -257,6 +260,16 @@ fn clue(name: &str) -> Clue<'_> {
     entry.map_or(Clue::Symbol(name), Clue::Entry)
 }
 
+/// The symbol that AMD's decoding gives to a wave of the raw trace.
+pub(super) fn symbol_of(folder: &Path, engine: u64, wave: &WaveStart) -> Option<String> {
+    let Occupancy { engines, other: kernels } = json::read(&folder.join("occupancy.json")).ok()?;
+    let is_its_start = |&&Leading((time, cu, simd, slot, is_start, _)): &&WaveRow| {
+        (time, Location { cu, simd, slot }, is_start) == (wave.time, wave.location, 1)
+    };
+    let Leading((.., kernel)) = engines.get(&engine)?.iter().find(is_its_start)?;
+    kernels?.remove(kernel).filter(|name| matches!(clue(name), Clue::Symbol(_)))
+}
+
 pub(super) fn read(job: &Job, path: &Path) -> Totals {
     let name = path.display().to_string();
     let unreadable = |error: String| {
@@ -268,7 +281,7 @@ pub(super) fn read(job: &Job, path: &Path) -> Totals {
 
 fn read_engines(job: &Job, path: &Path, name: &str, unreadable: &dyn Fn(String) -> Totals) -> Result<Totals, String> {
     let index: Index = json::read(&path.join("filenames.json"))?;
-    let occupancy: ByEngine<WaveRow, BTreeMap<u64, String>> = json::read(&path.join("occupancy.json"))?;
+    let occupancy: Occupancy = json::read(&path.join("occupancy.json"))?;
     let real_time = json::read::<ByEngine<Leading<(u64, u64)>, RealTimeRate>>(&path.join("realtime.json")).ok();
     let mut totals = Totals::default();
     let decoded = Code::of_decoded(path).unwrap_or_else(|error| {
@@ -289,7 +302,7 @@ fn read_engines(job: &Job, path: &Path, name: &str, unreadable: &dyn Fn(String) 
     let family = index.gfxip.and_then(|major| att::Family::of_target(&format!("gfx{major}-generic")));
     let folder = Folder { path, index, decoded, skip_detail: job.options.skip_detail };
     let kernels = occupancy.other.unwrap_or_default();
-    let identify = |entry: Entry| {
+    let identify = |&WaveStart { entry, .. }: &WaveStart| {
         let clue = kernels.get(&entry.address).map_or(Clue::Entry(entry), |name| clue(name));
         job.identify(clue, family, || &folder.decoded)
     };

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::path::Path;
 
 use super::code::Code;
+use super::decoded::symbol_of;
 use super::names::Clue;
 use super::replay::{Replay, Wave};
 use super::totals::{Engine, Totals};
@@ -55,8 +56,14 @@ fn decode(
     decoded: Option<&Path>,
 ) -> Result<Totals, att::Error> {
     let trace = Trace::open(path)?;
-    let decoded = LazyCell::new(|| decoded.and_then(|folder| Code::of_decoded(folder).ok()).unwrap_or_default());
-    let identify = |entry| job.identify(Clue::Entry(entry), Some(trace.family()), || &*decoded);
+    let copies = LazyCell::new(|| decoded.and_then(|folder| Code::of_decoded(folder).ok()).unwrap_or_default());
+    let identify = |start: &WaveStart| {
+        let by = |clue: Clue| job.identify(clue, Some(trace.family()), || &*copies);
+        let found = by(Clue::Entry(start.entry));
+        let is_unknown = found.0.symbol.is_none() && found.0.markers.is_none();
+        let symbol = decoded.zip(engine).filter(|_| is_unknown).and_then(|(folder, se)| symbol_of(folder, se, start));
+        symbol.map_or(found, |symbol| by(Clue::Symbol(&symbol)))
+    };
     let mut is_first_pass = true;
     let (mut replay, summary) = Replay::run(&identify, job.batch_index, job.max_slices, |replay| {
         let progress: &dyn Fn(u64) = if std::mem::take(&mut is_first_pass) { job.progress } else { &|_| {} };

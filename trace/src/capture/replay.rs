@@ -96,8 +96,8 @@ pub(super) struct Wave {
     slices: Vec<Slice>,
 }
 
-/// Names the kernel at an entry address, and says whether its waves go on the timeline.
-pub(super) type Identify<'a> = &'a dyn Fn(Entry) -> (Identity, bool);
+/// Names the kernel of the first wave at an entry address, and says whether its waves go on the timeline.
+pub(super) type Identify<'a> = &'a dyn Fn(&WaveStart) -> (Identity, bool);
 
 /// The figures of one shader engine's waves.
 pub(super) struct Replay<'a> {
@@ -149,7 +149,7 @@ impl<'a> Replay<'a> {
 
     pub fn begin(&mut self, start: WaveStart) -> Wave {
         let (kernel, is_on_timeline) = *self.by_entry.entry(start.entry).or_insert_with(|| {
-            let (index, (identity, is_on_timeline)) = (self.kernels.len() as u32, (self.identify)(start.entry));
+            let (index, (identity, is_on_timeline)) = (self.kernels.len() as u32, (self.identify)(&start));
             self.kernels.push(EntryPoint { identity, root: self.tree.node(None, Key::Kernel(index)), own_scope: None });
             (index, is_on_timeline)
         });
