@@ -61,6 +61,12 @@ fuzz: build
 rust-sysroot:
 	@scripts/rust-sysroot.sh
 
+.PHONY: bench-report
+bench: bench-report
+bench-report: build
+	@scripts/apt-install.sh time
+	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench report -- $(ONLY)
+
 test-full: .toolchain/browser/node_modules/playwright-core .toolchain/perfetto/.installed browser
 .PHONY: browser
 browser:

@@ -12,11 +12,12 @@ use super::varint;
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("page/model.js"),
     include_str!("page/flame.js"),
     include_str!("page/table.js"),
     include_str!("page/details.js"),
+    include_str!("page/host.js"),
     include_str!("page/slices.js"),
     include_str!("page/timeline.js"),
     include_str!("page/main.js"),

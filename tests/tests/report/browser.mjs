@@ -79,6 +79,13 @@ const scenarios = {
     await screenshot("empty");
   },
 
+  async host() {
+    assert.match(await page.innerText("#host"), /step\s+1\s+2.5 ms\s+solve\s+1\s+1 ms/);
+    await point("timeline", 0.5, 45);
+    assert.match(await page.textContent("#tip"), /^solve1 ms.*at 500,000$/);
+    await screenshot("host");
+  },
+
   async million() {
     assert.equal(await page.evaluate(() => timeline.view().slices), 1_000_032);
     await screenshot("million");

@@ -37,6 +37,17 @@ fn a_capture_without_waves_has_a_page_that_says_so() {
 
 #[test]
 #[ignore = "needs Chromium, which make test-full installs"]
+fn host_ranges_have_a_table_and_tracks_even_without_a_trace() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let ranges = "Domain,Function,Process_Id,Thread_Id,Correlation_Id,Start_Timestamp,End_Timestamp
+MARKER_CORE_RANGE_API,step,10,10,1,1700000000000001000,1700000000002501000
+MARKER_CORE_RANGE_API,solve,10,10,2,1700000000000501000,1700000000001501000";
+    std::fs::write(folder.path().join("10_marker_api_trace.csv"), ranges).unwrap();
+    check("host", folder, "");
+}
+
+#[test]
+#[ignore = "needs Chromium, which make test-full installs"]
 fn a_million_scopes_cost_a_frame_no_more_than_its_pixels() {
     let folder = capture(|writer| {
         let mut random = fastrand::Rng::with_seed(1);

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-pub fn capture_of_run(build: Build, kernel: &str, launch: &Launch) -> TempDir {
+fn capture_of_run(build: Build, kernel: &str, launch: &Launch) -> TempDir {
     let (object, folder) = (build.marked().flag("-gline-tables-only").code_object(), TempDir::new().unwrap());
     SyntheticCapture::new(folder.path(), "10", &object).save_run(1, kernel, &launch.run(&object));
     folder
@@ -15,7 +15,8 @@ pub fn capture_of_run(build: Build, kernel: &str, launch: &Launch) -> TempDir {
 
 /// Two workgroups that send markers, of which one is traced in detail, and one that does not.
 pub fn gemm_capture(target: &str) -> TempDir {
-    let launch = Launch::workload("gemm_tiled").with("--grid 1,1,3 --cu 0,1,5");
+    let launch = Launch::new("gemm_tiled", "--grid 3 --block 16,16 --cu 0,1,5")
+        .with("buf:f32:12288 buf:f32:16384:rand buf:f32:49152:rand i32:192 i32:256");
     capture_of_run(Build::file(paths::kernel("gemm_tiled.hip")).target(target), "gemm_tiled", &launch)
 }
 

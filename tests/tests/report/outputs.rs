@@ -85,9 +85,15 @@ fn a_saved_report_reads_back_as_it_was() {
 
 #[test]
 fn a_report_of_version_1_still_opens() {
-    let report = report(paths::root().join("tests/tests/report/samples/report-v1.json"), "");
-    assert_eq!(tree(&report), ["k/outer 1 800 700", "k/outer/inner 1 100 100"]);
-    assert_eq!((&report["points"][0]["values"]["max"], problems(&report)), (&7000.into(), String::new()));
+    let sample = paths::root().join("tests/tests/report/samples/report-v1.json");
+    let stored = serde_json::from_slice(&fs::read(&sample).unwrap()).unwrap();
+    let (report, multiply) = (report(&sample, ""), "gemm_tiled/k_loop/multiply");
+    assert_eq!((tree(&report), problems(&report)), (tree(&stored), String::new()));
+    for key in ["duration", "why", "by_dispatch", "location"] {
+        assert!(
+            !scope(&report, multiply)[key].is_null() && scope(&report, multiply)[key] == scope(&stored, multiply)[key]
+        );
+    }
 }
 
 #[test]

@@ -28,11 +28,25 @@ fn amds_decoding_and_the_raw_trace_give_one_report() {
     assert!(whole["kernels"][0]["name"].as_str().unwrap().contains("elementwise_kernel"));
 }
 
-struct Starts(Vec<WaveStart>);
+#[derive(Default)]
+struct Events {
+    starts: Vec<WaveStart>,
+    words: Vec<ShaderData>,
+}
 
-impl EventSink for Starts {
+fn events(trace: &[u8]) -> Events {
+    let mut events = Events::default();
+    Trace::from_bytes(trace).unwrap().events(&mut events).unwrap();
+    events
+}
+
+impl EventSink for Events {
     fn wave_start(&mut self, start: WaveStart) {
-        self.0.push(start);
+        self.starts.push(start);
+    }
+
+    fn shader_data(&mut self, word: ShaderData) {
+        self.words.push(word);
     }
 }
 
@@ -41,20 +55,26 @@ impl EventSink for Starts {
 fn markers_spliced_into_real_traces_come_out_as_scopes() {
     for (target, engine) in [("gfx950", "0_0"), ("gfx1100", "0_0"), ("gfx1200", "1_1")] {
         let real = paths::shared(&format!("data/traces/{target}-gemm/tinygrad_0_shader_engine_{engine}.att"));
-        let (bytes, mut starts) = (fs::read(real).unwrap(), Starts(Vec::new()));
-        Trace::from_bytes(&bytes).unwrap().events(&mut starts).unwrap();
-        let words = starts.0.iter().flat_map(|&WaveStart { time, location, .. }| {
+        let bytes = fs::read(real).unwrap();
+        let starts = events(&bytes).starts;
+        let words = starts.iter().flat_map(|&WaveStart { time, location, .. }| {
             let sent = [(8, OUTER), (20, INNER), (60, EXIT), (108, EXIT)];
             sent.map(|(after, value)| ShaderData { time: time + after, location, value, short: false })
         });
         let folder = TempDir::new().unwrap();
         let trace = folder.path().join("spliced.att");
-        fs::write(&trace, att::splice(&bytes, &Vec::from_iter(words)).unwrap()).unwrap();
+        let spliced = att::splice(&bytes, &Vec::from_iter(words)).unwrap();
+        fs::write(&trace, &spliced).unwrap();
+        // A spliced word takes the time of a real token, so the sums come from the words as they landed.
+        let mut landed = events(&spliced).words;
+        landed.sort_by_key(|word| word.location);
+        let sum =
+            |enter: usize, exit: usize| landed.chunks(4).map(|wave| wave[exit].time - wave[enter].time).sum::<u64>();
         let program = object_with(target, Some("K:k\nU:1:outer\nU:2:inner\n"));
         let report = report(&trace, &format!("--program {}", program.path().display()));
         let figures = list(&report["scopes"]).iter().map(|row| [&row["count"], &row["total_cycles"]]);
-        let waves = starts.0.len();
-        assert_eq!(Vec::from_iter(figures), [[waves, 100 * waves], [waves, 40 * waves]], "{target}");
-        assert!(waves > 0 && problems(&report).is_empty(), "{target}: {report}");
+        let waves = starts.len() as u64;
+        assert_eq!(Vec::from_iter(figures), [[waves, sum(0, 3)], [waves, sum(1, 2)]], "{target}");
+        assert!(sum(1, 2) > 0 && problems(&report).is_empty(), "{target}: {report}");
     }
 }

@@ -109,9 +109,10 @@ struct Search {
 }
 
 impl Search {
-    /// A path can be given twice, or lie in a folder that was given too.
+    /// A path can be given twice, or lie in a folder that was given too. A link under another name is another file.
     fn is_new(&mut self, path: &Path) -> bool {
-        self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()))
+        let folder = fs::canonicalize(Path::new(".").join(folder_of(path)));
+        self.seen.insert(folder.map_or_else(|_| path.to_owned(), |folder| folder.join(name_of(path))))
     }
 
     fn add_companion(&mut self, file: &Path) {

@@ -24,12 +24,12 @@
   }
 
   function reasons({ row: { why } }) {
-    if (!why) return [element("h3", "", "Why"), ...quiet("No detail: no wave that ran it was traced instruction by instruction.")];
+    if (!why) return [element("h3", "", "Why"), ...quiet(report.basis === "markers" ? "No detail: no wave that ran it was traced instruction by instruction." : "No detail.")];
     const { parts, total } = whyParts(why);
     const stalls = Object.entries(why.stall).map(([name, amount]) => ({ name: "stall", text: `${name} stall`, amount }));
     const all = [...parts.filter((part) => part.name !== "stall"), ...stalls].filter((part) => part.amount > 0);
     all.sort((a, b) => b.amount - a.amount);
-    return block("Why", all, (it) => [[swatch(`var(--${it.name})`), it.text ?? it.name], grouped(it.amount), percent(it.amount / total)]);
+    return block(report.basis === "markers" ? "Why, in the waves traced in detail" : "Why", all, (it) => [[swatch(`var(--${it.name})`), it.text ?? it.name], grouped(it.amount), percent(it.amount / total)]);
   }
 
   function pointCells({ name, count, location, values, access }) {

@@ -18,6 +18,7 @@ const numberFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 }
 const grouped = (number) => numberFormat.format(number);
 const percent = (fraction) => `${(fraction * 100).toFixed(1)}%`;
 const counted = (count, one, many = `${one}s`) => `${grouped(count)} ${count === 1 ? one : many}`;
+const realTime = (ns) => (ns >= 1e6 ? `${grouped(ns / 1e6)} ms` : ns >= 1e3 ? `${grouped(ns / 1e3)} µs` : `${grouped(ns)} ns`);
 const css = (rgb) => `#${rgb.toString(16).padStart(6, "0")}`;
 const themeColor = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -59,7 +60,7 @@ function makeScope(row, name, parent) {
 
 // The root of each kernel's tree, by name. The rows list each scope before its children.
 const kernels = new Map(report.kernels.map((it) => [it.name, { ...makeScope(it.root, it.name, null), facts: it }]));
-const scopeAt = (kernel, path) => path.reduce((scope, name) => scope.children.get(name), kernels.get(kernel));
+const scopeAt = (kernel, path) => path.reduce((scope, name) => scope?.children.get(name), kernels.get(kernel));
 for (const row of report.scopes) {
   if (row.path.length > 0) makeScope(row, row.path.at(-1), scopeAt(row.kernel, row.path.slice(0, -1)));
 }
@@ -165,6 +166,6 @@ class Surface {
     if (width > room || shown.length < text.length) {
       shown = `${shown.slice(0, Math.floor((shown.length * Math.min(room - 12, width)) / width))}…`;
     }
-    if (shown !== "…") this.context.fillText(shown, x, y, room);
+    if (shown.length > 3 || shown === text) this.context.fillText(shown, x, y, room);
   }
 }

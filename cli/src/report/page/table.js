@@ -43,19 +43,19 @@
     return cell;
   }
 
-  function numeric(heading, width, value) {
-    return { heading, width, value, cell: (scope) => element("span", "number", value(scope) === undefined ? "" : grouped(value(scope))) };
+  function numeric(heading, value) {
+    return { heading, value, cell: (scope) => element("span", "number", value(scope) === undefined ? "" : grouped(value(scope))) };
   }
 
   const durations = [
-    numeric("Median", "minmax(64px, .8fr)", (scope) => scope.row.duration?.median),
-    numeric("p99", "minmax(64px, .8fr)", (scope) => scope.row.duration?.p99),
+    numeric("Median", (scope) => scope.row.duration?.median),
+    numeric("p99", (scope) => scope.row.duration?.p99),
   ];
   const columns = [
     { heading: "Scope", width: "minmax(150px, 2.6fr)", cell: nameCell },
-    numeric("Count", "minmax(70px, .8fr)", (scope) => scope.row.count),
-    numeric("Total", "minmax(104px, 1fr)", (scope) => scope.total),
-    numeric("Self", "minmax(104px, 1fr)", (scope) => scope.own),
+    numeric("Count", (scope) => scope.row.count),
+    numeric("Total", (scope) => scope.total),
+    numeric("Self", (scope) => scope.own),
     { heading: "Share", width: "64px", value: (scope) => scope.total, cell: shareCell },
     ...(report.basis === "markers" ? durations : []),
     { heading: "Why", width: "minmax(70px, 1.4fr)", cell: whyCell },
@@ -100,6 +100,13 @@
     });
     if (sortedBy) rows.sort((a, b) => (sortedBy.value(b) ?? -1) - (sortedBy.value(a) ?? -1));
     body.style.height = `${Math.max(rows.length, 1) * ROW}px`;
+    // A number is never cut short, so its column is as wide as the largest.
+    const widthOf = ({ width, value, heading }) => {
+      if (width) return width;
+      const largest = rows.reduce((most, scope) => Math.max(most, value(scope) ?? 0), 0);
+      return `${Math.max(grouped(largest).length, heading.length + 2) + 1}ch`;
+    };
+    table.style.setProperty("--columns", columns.map(widthOf).join(" "));
     drawHead();
     drawRows();
   }
@@ -110,7 +117,6 @@
     rebuild();
   }
 
-  table.style.setProperty("--columns", columns.map((column) => column.width).join(" "));
   table.addEventListener("scroll", drawRows);
   table.addEventListener("keydown", (event) => {
     const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -12, PageDown: 12 }[event.key];

@@ -20,9 +20,8 @@ const timeline = (() => {
   const xOf = (time) => GUTTER + ((time - from) / (to - from)) * plotWidth();
 
   function durationText(time) {
-    const real = (ns) => (ns >= 1e6 ? `${grouped(ns / 1e6)} ms` : ns >= 1e3 ? `${grouped(ns / 1e3)} µs` : `${grouped(ns)} ns`);
     const { is_host, hertz } = slices.group;
-    return is_host ? real(time) : `${grouped(Math.round(time))} cycles${hertz ? ` (${real((time / hertz) * 1e9)})` : ""}`;
+    return is_host ? realTime(time) : `${grouped(Math.round(time))} cycles${hertz ? ` (${realTime((time / hertz) * 1e9)})` : ""}`;
   }
 
   function setView(start, span) {
@@ -90,7 +89,9 @@ const timeline = (() => {
         free = right;
         place++;
       } else {
-        line[left] = pixel;
+        // A pixel is pale unless the slice covers its left edge, so that a dense row still shows how full it is.
+        const isCovered = start[slice] <= from + left / scale || slices.labels[label[slice]].isPoint;
+        line[left] = isCovered ? pixel : (pixel & 0xffffff) | ((pixel >>> 25) << 24);
         free = left + 1;
         place = slices.firstEndingAfter(row, from + free / scale, place + 1);
       }
@@ -107,7 +108,8 @@ const timeline = (() => {
     context.fillText(slices.group.is_host ? "nanoseconds" : "cycles", 0, RULER / 2 - 1);
     for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
       context.fillRect(Math.round(xOf(time)), 3, 1, RULER - 5);
-      context.fillText(grouped(time), xOf(time) + 5, RULER / 2 - 1);
+      const [text, x] = [grouped(time), xOf(time) + 5];
+      if (x + context.measureText(text).width <= surface.width) context.fillText(text, x, RULER / 2 - 1);
     }
   }
 

@@ -1,0 +1,110 @@
+//! The time and memory of `report` and `diff`, in every format, beside `md5sum` of the same capture.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use fastrand::Rng;
+use sqtt_format::{Kind, Word};
+use sqtt_tests::synthetic::SyntheticCapture;
+use sqtt_tests::{Build, CodeObject, output, paths};
+use sqtt_trace::att::{Category, Location, ShaderData};
+use tempfile::TempDir;
+
+const HEADER_BYTES: usize = 8;
+const GIGABYTE: u64 = 1_000_000_000;
+const RUNS: usize = 3;
+
+/// 64 waves on two CUs that visit 5,120 scopes in all, with some instructions between their words.
+fn round(capture: &SyntheticCapture, object: &CodeObject, instructions_a_word: u32) -> Vec<u8> {
+    use Category::*;
+    let enters = object.table().markers.into_iter().filter(|marker| marker.kind == Kind::Scope);
+    let enters = Vec::from_iter(enters.filter_map(|marker| marker.id).map(Word::Enter));
+    let (mut random, mut writer) = (Rng::with_seed(1), capture.writer("gemm_tiled"));
+    for seat in 0..64 {
+        let (location, mut time) = (Location { cu: seat / 32, simd: seat / 8 % 4, slot: seat % 8 }, 100);
+        writer.wave_start(time, location);
+        let turn = enters[1..].iter().flat_map(|&enter| [enter, Word::Exit]);
+        let turn = Vec::from_iter([enters[0]].into_iter().chain(turn).chain([Word::Exit]));
+        for word in turn.repeat(80 / enters.len()) {
+            for _ in 0..instructions_a_word {
+                time += random.u64(8..48);
+                let category = random.choice([Valu, Valu, Valu, Valu, Salu, Salu, Lds, Vmem, Wait, Jump]);
+                writer.instruction(time, location, category.unwrap_or(Valu), 4 * u32::from(random.u8(..8) == 0));
+            }
+            time += random.u64(8..400);
+            if instructions_a_word > 0 {
+                writer.instruction(time, location, Message, 0);
+            }
+            writer.shader_data(ShaderData { time, location, value: word.encode(), short: true });
+        }
+        writer.instruction(time + 20, location, End, 0);
+        writer.wave_end(time + 100, location);
+    }
+    writer.finish()
+}
+
+/// A capture of `files` files, each with so many rounds as `rounds` gives for the bytes of one.
+fn capture(target: &str, instructions_a_word: u32, files: u32, rounds: impl Fn(u64) -> u64) -> (TempDir, Vec<PathBuf>) {
+    let object = Build::file(paths::kernel("gemm_tiled.hip")).target(target).marked().code_object();
+    let folder = TempDir::new().expect("a temporary folder");
+    let capture = SyntheticCapture::new(folder.path(), "10", &object);
+    let round = round(&capture, &object, instructions_a_word);
+    let traces = Vec::from_iter((1..=files).map(|dispatch| capture.trace_path(0, dispatch)));
+    let mut file = File::create(&traces[0]).expect("the trace is made");
+    for index in 0..rounds(round.len() as u64) {
+        file.write_all(&round[if index == 0 { 0 } else { HEADER_BYTES }..]).expect("room for the trace");
+    }
+    traces[1..].iter().for_each(|trace| fs::hard_link(&traces[0], trace).expect("the trace is linked"));
+    (folder, traces)
+}
+
+/// The least CPU seconds and wall seconds, and the most megabytes of memory, of some runs.
+fn measure(runs: usize, program: impl AsRef<Path>, arguments: &[&str]) -> [f64; 3] {
+    let log = tempfile::NamedTempFile::new().expect("a temporary file");
+    let run = |_| {
+        let mut time = Command::new("time");
+        output(time.args(["-f", "%U %S %e %M", "-o"]).arg(log.path()).arg(program.as_ref()).args(arguments));
+        let text = fs::read_to_string(log.path()).expect("time wrote its figures");
+        let figures = Vec::from_iter(text.split_whitespace().map(|figure| figure.parse::<f64>().expect("a number")));
+        [figures[0] + figures[1], figures[2], figures[3] * 1024.0 / 1e6]
+    };
+    (0..runs).map(run).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2])]).expect("one run")
+}
+
+fn show(title: &str, runs: usize, (folder, traces): (TempDir, Vec<PathBuf>), commands: &[&str]) {
+    let megabytes = |file: &Path| fs::metadata(file).map_or(0.0, |metadata| metadata.len() as f64 / 1e6);
+    let size: f64 = traces.iter().map(|trace| megabytes(trace)).sum();
+    println!("\n{title}: {size:.0} MB in {} file(s)", traces.len());
+    println!("{:<34}{:>8}{:>8}{:>10}{:>11}{:>11}", "", "CPU s", "wall s", "MB/CPU s", "memory MB", "output MB");
+    let (path, result) = (folder.path().to_string_lossy(), folder.path().join("result"));
+    let row = |name: &str, [cpu, wall, memory]: [f64; 3]| {
+        let (rate, written) = (size / cpu.max(0.01), megabytes(&result));
+        println!("{name:<34}{cpu:>8.2}{wall:>8.2}{rate:>10.0}{memory:>11.0}{written:>11.2}");
+    };
+    row("md5sum", measure(runs, "md5sum", &Vec::from_iter(traces.iter().filter_map(|trace| trace.to_str()))));
+    for command in commands {
+        let mut arguments = Vec::from_iter(command.split(' '));
+        arguments.extend(std::iter::repeat_n(&*path, if arguments[0] == "diff" { 2 } else { 1 }));
+        arguments.extend(["-o", result.to_str().expect("a plain path")]);
+        row(command, measure(runs, paths::cli(), &arguments));
+    }
+}
+
+fn main() {
+    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    println!("report and diff on synthetic captures. diff reads the capture twice. Goal: 1 GB in under 256 MB.");
+    let formats = ["table", "json", "csv", "folded", "perfetto", "html"].map(|it| format!("report --format {it}"));
+    let every_output = Vec::from_iter(formats.iter().map(String::as_str).chain(["report --no-detail", "diff"]));
+    for (name, rounds) in [("usual, 102,400 scopes", 5), ("tenfold, 1,024,000 scopes", 50)] {
+        if name.contains(&only) {
+            show(&format!("gfx942, {name}"), RUNS, capture("gfx942", 8, 4, |_| rounds), &every_output);
+        }
+    }
+    let large = [("large, mixed", "gfx942", 8, 1), ("large, words only", "gfx1100", 0, 100)];
+    for (name, target, instructions_a_word, files) in large.into_iter().filter(|case| case.0.contains(&only)) {
+        let capture = capture(target, instructions_a_word, files, |bytes| GIGABYTE.div_ceil(bytes * u64::from(files)));
+        show(&format!("{target}, {name}"), 1, capture, &every_output[..2]);
+    }
+}
