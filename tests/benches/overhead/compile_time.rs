@@ -99,20 +99,23 @@ fn cpu_seconds(build: &Build) -> f64 {
     best
 }
 
+/// The pass's row in LLVM's timing report, whose last two times are CPU and wall time.
+fn pass_seconds(marked: Build) -> Option<f64> {
+    let object = marked.flag("-ftime-report").code_object();
+    let row = object.diagnostics().lines().find(|line| line.ends_with("SqttMarkersPass"))?;
+    row.split_whitespace().filter_map(|word| word.parse().ok()).nth_back(1)
+}
+
 pub fn report(selection: &Selection) {
     println!("\nCPU seconds of a device compile for gfx942. AMD's multiples were recorded on another run.");
-    println!("{:42}  count   plain  marked  multiple     AMD", "");
+    println!("{:42}  count   plain  marked  the pass  multiple     AMD", "");
     for shape in &SHAPES {
         for (count, &peer) in COUNTS.into_iter().zip(shape.amd) {
             let build = (shape.build)(count);
-            let plain = cpu_seconds(&build);
-            let marked = cpu_seconds(&build.marked().options(shape.options).options(&selection.options));
-            println!(
-                "{:<42}{count:>7}{plain:>8.2}{marked:>8.2}{:>10.2}{}",
-                shape.title,
-                marked / plain,
-                cell(peer, 8, 1)
-            );
+            let with_pass = build.clone().marked().options(shape.options).options(&selection.options);
+            let (plain, marked) = (cpu_seconds(&build), cpu_seconds(&with_pass));
+            let (pass, peer) = (cell(pass_seconds(with_pass), 10, 3), cell(peer, 8, 1));
+            println!("{:<42}{count:>7}{plain:>8.2}{marked:>8.2}{pass}{:>10.2}{peer}", shape.title, marked / plain);
         }
     }
 }
