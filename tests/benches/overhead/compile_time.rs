@@ -50,17 +50,17 @@ const SHAPES: [Shape; 4] = [
 
 fn kernel(number: usize, body: impl Iterator<Item = String>) -> String {
     let body: String = body.collect();
-    format!("__global__ void k{number}(float* out, const float* in) {{\nfloat v = in[threadIdx.x];\n{body}}}\n")
+    format!(
+        "__global__ void k{number}(float* out, const float* in) {{\nfloat v = *in, *own = out + threadIdx.x;\n{body}}}\n"
+    )
 }
 
-/// Each scope has its own name, and is an enter, a load and multiply-add, an exit and a store.
+/// Each scope has its own name, and is an enter, a load and multiply-add, an exit and a store. All use one
+/// address: with thousands of addresses in one block, LLVM takes minutes even for the plain build.
 fn scopes(kernels: usize, markers_each: usize) -> String {
     let scope = |number: usize, at: usize| {
         let name = format!("\"s{number}_{at}\"");
-        format!(
-            "sqtt_marker_enter({name}); v = v * in[threadIdx.x + {at}] + 1.0f; sqtt_marker_exit({name}); \
-             out[threadIdx.x + {at}] = v;\n"
-        )
+        format!("sqtt_marker_enter({name}); v = v * *own + {at}.5f; sqtt_marker_exit({name}); *own = v;\n")
     };
     (0..kernels).map(|number| kernel(number, (0..markers_each / 2).map(|at| scope(number, at)))).collect()
 }
