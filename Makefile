@@ -49,6 +49,18 @@ install: $(if $(shell command -v cargo),build)
 dist: build
 	@$(ENV) scripts/dist.sh
 
+.PHONY: install-test-tools bench-programs
+test-full: install-test-tools
+install-test-tools:
+	@scripts/apt-install.sh git cmake ninja-build ccache man-db libclang-22-dev libzstd-dev zlib1g-dev \
+		clang-19 clang-tools-19 lld-19 llvm-19-dev libclang-rt-19-dev
+	@scripts/conda-install.sh "$(CURDIR)/.toolchain/llvm20" {clang,clangxx,llvmdev,lld}=20.1.8
+
+bench: bench-programs
+bench-programs: build
+	@scripts/apt-install.sh time
+	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench programs
+
 .PHONY: bench-decoder
 bench: bench-decoder
 bench-decoder:

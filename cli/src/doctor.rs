@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use sqtt_setup::Installation;
+use sqtt_record::Rocprofv3;
 use sqtt_setup::doctor::{self, Check, Status};
+use sqtt_setup::{Error, Installation};
 
 use crate::flags::{self, CompilerArgs};
 use crate::output::{self, Document, inert};
@@ -38,7 +39,10 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let mut checks =
         doctor::check_build(args.compiler.compiler.as_deref(), &args.target, &flags::environment_settings());
     let roctx = Installation::any_roctx_library().map(|library| library.display().to_string());
-    checks.push(Check::new("ROCTx", Status::Warning, roctx));
+    checks.extend([
+        Check::new("ROCTx", Status::Warning, roctx),
+        Check::new(Rocprofv3::NAME, Status::Warning, profiler()),
+    ]);
     output::emit(None, |out| match args.format {
         Format::Table => checks.iter().try_for_each(|check| write_check(out, check)),
         Format::Json => output::write_json(
@@ -47,6 +51,13 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         ),
     })?;
     Ok(ExitCode::from(u8::from(checks.iter().any(|check| check.status == Status::Failed))))
+}
+
+fn profiler() -> Result<String, Error> {
+    let fix = "Only `record` on a GPU needs it. Install rocprofiler-sdk of ROCm 7 or later, and put its bin on PATH.";
+    let path = Rocprofv3::locate().map_err(|_| Error::fixable("not on PATH, in $ROCM_PATH or in /opt/rocm", fix))?;
+    let traces = Rocprofv3::open(&path).and_then(|profiler| profiler.require(["--att"]));
+    traces.map(|()| path.display().to_string()).map_err(|error| Error::fixable(error.to_string(), fix))
 }
 
 fn write_check(out: &mut dyn Write, check: &Check) -> io::Result<()> {

@@ -26,7 +26,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn fixable(problem: impl Into<String>, fix: impl Into<String>) -> Self {
+    /// A problem, and what the user can do about it.
+    pub fn fixable(problem: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::Fixable { problem: problem.into(), fix: fix.into() }
     }
 

@@ -61,3 +61,9 @@ pub fn failure(command: &mut Command) -> String {
     assert!(done.status.code().is_some() && !crashed, "{} crashed: {}\n{message}", describe(command), done.status);
     message
 }
+
+/// Asserts that a text holds every one of these parts.
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} should all be in:\n{text}");
+}

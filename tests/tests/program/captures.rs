@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use sqtt_tests::{failure, paths};
+use sqtt_tests::{assert_has, failure, paths};
 use tempfile::tempdir;
 
-use crate::support::{assert_has, cli, code_object, json, save, scopes, with_host_side};
+use crate::support::{cli, code_object, json, save, scopes, with_host_side};
 
 const CODE_JSON: &str = r#"{"code": null, "header": "",
     "sqtt_funcmap": [[2, 0, "K", "_Z1kPf", "", 4096], [2, 1, "User", "phase", "", 0], [2, 2, "P", "level"],

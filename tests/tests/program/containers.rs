@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::json;
 use sqtt_tests::containers::{Method, bundle, compressed_bundle};
-use sqtt_tests::{Artifact, failure, llvm_tool, output};
+use sqtt_tests::{Artifact, assert_has, failure, llvm_tool, output};
 use tempfile::tempdir;
 
-use crate::support::{assert_has, cli, code_object, save, scopes, unit, with_host_side};
+use crate::support::{cli, code_object, save, scopes, unit, with_host_side};
 
 const A: &str = "gfx1100:a gfx942:a";
 const A_AND_B: &str = "gfx1100:a gfx1100:b gfx942:a gfx942:b";

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use sqtt_tests::{Artifact, failure, output};
+use sqtt_tests::{Artifact, assert_has, failure, output};
 
-use crate::support::{assert_has, cli, json, with_host_side};
+use crate::support::{cli, json, with_host_side};
 
 /// `grows` takes `last_vgpr`; `spills` runs out of registers with `spill`; `same` has internal linkage.
 fn program(last_vgpr: u32, spill: bool, flags: &[&str]) -> Artifact {

@@ -3,12 +3,12 @@
 use std::fs;
 
 use sqtt_tests::containers::{Method, bundle, compressed_bundle};
-use sqtt_tests::failure;
+use sqtt_tests::{assert_has, failure};
 use sqtt_trace::program::cost::KernelCost;
 use sqtt_trace::program::{Listing, TargetFilter};
 use tempfile::tempdir;
 
-use crate::support::{assert_has, cli, code_object, save, unit};
+use crate::support::{cli, code_object, save, unit};
 
 fn samples() -> [Vec<u8>; 4] {
     let code_object = code_object("a", "gfx942");

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use sqtt_tests::{Build, failure, output, paths};
+use sqtt_tests::{Build, assert_has, failure, output, paths};
 use tempfile::tempdir;
 
-use crate::support::{assert_has, cli, json, save, scopes, unit, with_host_side};
+use crate::support::{cli, json, save, scopes, unit, with_host_side};
 
 fn stored_id_file() -> PathBuf {
     paths::root().join("tests/tests/program/data/ids-version-1.json")

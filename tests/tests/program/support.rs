@@ -54,8 +54,3 @@ pub fn save(folder: &Path, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
     fs::write(&path, content).unwrap();
     path
 }
-
-#[track_caller]
-pub fn assert_has(text: &str, parts: &[&str]) {
-    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} should all be in:\n{text}");
-}
