@@ -52,9 +52,9 @@ dist: build
 .PHONY: install-test-tools bench-programs
 test-full: install-test-tools
 install-test-tools:
-	@scripts/apt-install.sh git cmake ninja-build ccache man-db libclang-22-dev libzstd-dev zlib1g-dev \
+	@scripts/apt-install.sh git cmake ninja-build ccache libclang-22-dev libzstd-dev zlib1g-dev \
 		clang-19 clang-tools-19 lld-19 llvm-19-dev libclang-rt-19-dev
-	@scripts/conda-install.sh "$(CURDIR)/.toolchain/llvm20" {clang,clangxx,llvmdev,lld}=20.1.8
+	@scripts/conda-install.sh "$(CURDIR)/.toolchain/llvm20" {clang,clangxx,clang-tools,llvmdev,lld}=20.1.8
 
 bench: bench-programs
 bench-programs: build

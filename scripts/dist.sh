@@ -10,6 +10,7 @@ stage=$(mktemp -d dist/stage.XXXXXX)
 trap 'rm -rf "$stage"' EXIT
 
 umask 022
+shopt -s nullglob
 target/release/sqtt-markers install "$stage/$name"
 cp -r ./*.md docs "$stage/$name/share/doc/sqtt-markers/"
 tar -czf "$stage/package" -C "$stage" --owner=0 --group=0 --sort=name "$name"

@@ -31,7 +31,8 @@ pub fn man() -> anyhow::Result<ExitCode> {
 fn completion_script(shell: Shell) -> Vec<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), NAME, &mut script);
-    script
+    // For bash, clap_complete 4.6 spells a name with a hyphen in two ways, and then completes no command's options.
+    String::from_utf8_lossy(&script).replace("sqtt__subcmd__markers", "sqtt__markers").into_bytes()
 }
 
 /// A manual page for the program and for each command, and completions where each shell looks for them.

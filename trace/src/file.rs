@@ -70,6 +70,11 @@ impl Bytes {
         self.part(offset, (self.len() as u64).checked_sub(offset)?)
     }
 
+    /// Whether both are parts of one file or buffer.
+    pub fn shares_storage(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+    }
+
     /// Lets go of the mapped file's pages in memory. They are read again if they are used again.
     pub fn release_file(&self) {
         if let Storage::Mapped(map) = &*self.storage {

@@ -100,7 +100,7 @@ impl Program {
     ) -> Result<Vec<T>, ProgramError> {
         let read_batch = |batch: &[Part]| {
             let results = batch.iter().flat_map(Part::load).map(|code_object| read(&code_object?)).collect();
-            batch.iter().for_each(Part::release_file);
+            container::release_files(batch);
             results
         };
         let batches = container::batches(&self.parts);

@@ -49,8 +49,7 @@ fn project(languages: &str, instrument: &str) -> String {
     format!(
         "cmake_minimum_required(VERSION 3.21)
         project(app {languages})
-        add_library(kernels STATIC auto.cpp)
-        set_source_files_properties(auto.cpp PROPERTIES LANGUAGE ${{DEVICE_LANGUAGE}})
+        add_library(kernels STATIC ${{SOURCE}})
         target_compile_options(kernels PRIVATE -include cstdio)
         add_executable(app host.c)
         target_link_libraries(app kernels)
@@ -63,8 +62,8 @@ fn check_cmake(languages: &str, definitions: &str) {
     let user = User::installed();
     user.save("host.c", "int run(void);\nint main(void) { return run(); }\n");
     user.run(
-        r#"sed 's/^int main()/#include <roctx.h>\nextern "C" int run()/' auto.hip > auto.cpp
-        echo 'void mark() { roctxMarkA("a"); }' >> auto.cpp"#,
+        r#"sed 's/^int main()/#include <roctx.h>\nextern "C" int run()/' auto.hip > kernels.cpp
+        echo 'void mark() { roctxMarkA("a"); }' >> kernels.cpp; cp kernels.cpp kernels.hip"#,
     );
     // Debian's HIP has its CMake files where CMake 3.25 does not look, and names paths of its own clang 15 in them.
     let runtime = "add_library(hip-lang::device INTERFACE IMPORTED)
@@ -76,10 +75,10 @@ fn check_cmake(languages: &str, definitions: &str) {
     user.run(&format!("cmake -G Ninja -B build -DCMAKE_BUILD_TYPE=Release {definitions}; ninja -C build"));
     assert_has(&user.run("sqtt-markers list-ids build/app; ldd build/app"), &["diffuse", "a;b|[(]x", "libsqttroctx"]);
     assert_has(&user.run("ninja -C build"), &["no work"]);
-    assert_has(&user.run(&format!("{CHANGE_PLUGIN}; ninja -C build")), &["auto.cpp.o"]);
+    assert_has(&user.run(&format!("{CHANGE_PLUGIN}; ninja -C build")), &["kernels.dir/kernels."]);
 
     user.save("CMakeLists.txt", &project(languages, "MODE map FUNCTIONS 10 ROCTX"));
-    assert_has(&user.run("ninja -C build >&2; sqtt-markers list-ids build/app"), &["SQTT_MODE=map", "auto.cpp:"]);
+    assert_has(&user.run("ninja -C build >&2; sqtt-markers list-ids build/app"), &["SQTT_MODE=map", "Location"]);
     user.save("CMakeLists.txt", &project(languages, "MODE fast"));
     assert_has(&user.fail("ninja -C build"), &["sqtt_instrument(kernels)", "SQTT_MODE=fast"]);
 }
@@ -87,13 +86,13 @@ fn check_cmake(languages: &str, definitions: &str) {
 #[test]
 #[ignore = "needs CMake and Ninja"]
 fn cmake_instruments_a_target_that_hipcc_builds() {
-    check_cmake("C CXX", "-DDEVICE_LANGUAGE=CXX -DCMAKE_CXX_COMPILER=hipcc -DCMAKE_CXX_FLAGS=--hipcc-func-supp");
+    check_cmake("C CXX", "-DSOURCE=kernels.cpp -DCMAKE_CXX_COMPILER=hipcc -DCMAKE_CXX_FLAGS=--hipcc-func-supp");
 }
 
 #[test]
 #[ignore = "needs CMake and Ninja"]
 fn cmake_instruments_a_target_in_its_hip_language() {
-    let definitions = r#"-DDEVICE_LANGUAGE=HIP -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_ARCHITECTURES=gfx942 \
+    let definitions = r#"-DSOURCE=kernels.hip -DCMAKE_HIP_COMPILER=clang++-22 -DCMAKE_HIP_ARCHITECTURES=gfx942 \
         -DCMAKE_HIP_COMPILER_ROCM_ROOT=$PWD/rocm \
         -DCMAKE_HIP_FLAGS="--rocm-path=/usr --rocm-device-lib-path=$DEVICE_LIB_PATH $HIPCC_COMPILE_FLAGS_APPEND""#;
     check_cmake("C CXX HIP", definitions);

@@ -43,7 +43,10 @@ fn a_folder_and_its_results_file_lead_to_the_saved_code_objects() {
         save(&folder.path().join("host"), name, content);
     }
     save(folder.path(), "ui_output_agent_1_dispatch_1/code.json", CODE_JSON);
-    assert_eq!([scopes(&results, &[]), scopes(folder.path(), &[])], ["gfx942:a"; 2]);
+    let [database, other_run] =
+        [7, 8].map(|run| save(folder.path(), &format!("host/{run}_results.db"), "SQLite format 3\0"));
+    assert_eq!([&results, folder.path(), &database].map(|path| scopes(path, &[])), ["gfx942:a"; 3]);
+    assert_has(&failure(&mut cli("list-ids", &other_run)), &["8_results.db", "no saved code objects"]);
 }
 
 #[test]

@@ -93,18 +93,25 @@ impl Part {
         }
     }
 
-    pub fn release_file(&self) {
+    fn stored_bytes(&self) -> &Bytes {
         match self {
-            Self::Stored(code_object) => code_object.bytes().release_file(),
-            Self::Packed { stream, .. } => stream.bytes.release_file(),
+            Self::Stored(code_object) => code_object.bytes(),
+            Self::Packed { stream, .. } => &stream.bytes,
         }
+    }
+}
+
+/// Lets go of the pages of every file that these parts lie in.
+pub(super) fn release_files(parts: &[Part]) {
+    for of_one_file in parts.chunk_by(|part, next| part.stored_bytes().shares_storage(next.stored_bytes())) {
+        of_one_file[0].stored_bytes().release_file();
     }
 }
 
 /// Cuts the parts into runs that are worth a thread's while, and small enough to hold in memory.
 pub(super) fn batches(parts: &[Part]) -> Vec<&[Part]> {
     // Touching one page can map a whole run of them, so even a tiny part counts for something.
-    const LEAST_BYTES: usize = RELEASE_BYTES / 64;
+    const LEAST_BYTES: usize = RELEASE_BYTES / 16;
     let mut bytes = 0;
     let ends_batch = |part: &Part| {
         bytes += part.size().max(LEAST_BYTES);

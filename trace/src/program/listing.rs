@@ -13,12 +13,14 @@ use crate::file::{self, Bytes, without_bom};
 /// The target of a table from `code.json`, which names none. Every filter admits it.
 const UNKNOWN_TARGET: &str = "unknown";
 
+const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
+
 const NO_TABLE: &str = "its device code has no ID table. It was built without -fpass-plugin=libsqttpass.so, or a \
     compiler cache or an incremental build kept objects from before. Rebuild it with the flags that \
     `sqtt-markers flags` prints; `sqtt-markers doctor` checks the compiler";
 const NO_MARKER_KEYS: &str = "no marker IDs in code.json. The program was built without the plugin, or rocprofv3 is \
     from ROCm 7.2 or earlier and does not copy them there: pass the program, or the folder with the .out files";
-const NO_SNAPSHOTS: &str = "a results file of rocprofv3 holds no marker IDs, and this one names no saved code \
+const NO_SNAPSHOTS: &str = "a results file of rocprofv3 holds no marker IDs, and this run has no saved code \
     objects, which only `rocprofv3 --att` saves: pass the program instead";
 const NO_CAPTURE: &str = "no code object (.out) and no code.json in or below this folder. \
     `rocprofv3 --att` saves them; otherwise pass the program itself";
@@ -87,6 +89,9 @@ impl Listing {
         let bytes = Bytes::map(path).map_err(unreadable)?;
         if without_bom(&bytes).trim_ascii_start().starts_with(b"{") {
             return Self::of_json(path, &bytes, filter);
+        }
+        if bytes.starts_with(SQLITE_MAGIC) {
+            return Self::of_database(path, filter);
         }
         match Program::from_bytes(path, bytes, filter) {
             Err(ProgramError { cause: Cause::Unrecognised, .. }) => {
@@ -175,6 +180,21 @@ impl Listing {
         }
         let tables = wanted.into_iter().map(|table| ListedTable { origin: path.display().to_string(), table });
         Self { tables: tables.collect(), warnings: Vec::new() }.or_missing(path, EMPTY_ID_FILE)
+    }
+
+    /// The database holds no IDs, but its run's code objects lie beside it, under the same prefix.
+    fn of_database(path: &Path, filter: &TargetFilter) -> Result<Self, ProgramError> {
+        let unreadable = |error| ProgramError::new(path.display(), error);
+        let database = std::path::absolute(path).map_err(unreadable)?;
+        let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let prefix = name(&database).trim_end_matches("results.db").to_owned();
+        let beside = database.with_file_name("").read_dir().map_err(unreadable)?.flatten().map(|entry| entry.path());
+        let mut files = Vec::from_iter(beside.filter(|file| name(file).starts_with(&prefix) && file.is_file()));
+        files.sort();
+        match Self::of_program(Program::from_code_object_files(path, &files, filter)?) {
+            Err(ProgramError { cause: Cause::NoDeviceCode, .. }) => Err(missing(path, NO_SNAPSHOTS)),
+            listing => listing.map(Self::without_repeats),
+        }
     }
 
     fn of_results(path: &Path, processes: Vec<Process>, filter: &TargetFilter) -> Result<Self, ProgramError> {
