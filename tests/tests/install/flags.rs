@@ -59,7 +59,8 @@ fn the_same_flags_serve_c_files_separate_links_and_roctx() {
     user.save("k.hip", "#include <hip/hip_runtime.h>\n__global__ void nothing() {}\n");
     user.run(
         "flags=$(sqtt-markers flags --roctx --drain --compile)
-         hipcc $flags -c main.c; hipcc $flags -fgpu-rdc -c k.hip
+         HIPCC_COMPILE_FLAGS_APPEND= hipcc $flags -c main.c
+         hipcc $flags -fgpu-rdc -c k.hip
          hipcc $(sqtt-markers flags --roctx --drain) -Wl,--as-needed -fgpu-rdc main.o k.o -o app; ./app",
     );
     assert_has(
