@@ -10,7 +10,10 @@ mkdir -p "$home"
 command -v cargo >/dev/null || { echo "Rust 1.95 or later is needed: install it from https://rustup.rs" >&2; exit 1; }
 
 export_value() { printf 'export %s=%q\n' "$1" "$2"; }
-prepend_path() { printf 'export %s=%q"${%s:+:$%s}"\n' "$1" "$2" "$1" "$1"; }
+# Sourcing the file twice must change nothing: cargo builds C code again whenever CPATH differs.
+prepend_path() {
+    printf 'case ":${%s:-}:" in *:%q:*) ;; *) export %s=%q"${%s:+:$%s}" ;; esac\n' "$1" "$2" "$1" "$2" "$1" "$1"
+}
 
 use_rocm() {
     llvm=${chosen:-$rocm/llvm}
