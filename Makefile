@@ -33,6 +33,12 @@ bench: bench-overhead
 bench-overhead: build
 	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench overhead -- $(ONLY)
 
+.PHONY: bench-host
+bench: bench-host
+bench-host: build
+	@scripts/apt-install.sh time
+	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench host
+
 lint: toolchain
 	cargo fmt --all --check
 	$(ENV) cargo clippy $(CARGO_FLAGS) --all-targets -- -D warnings

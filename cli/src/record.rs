@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use regex::Regex;
-use sqtt_launch_log::{Dispatches, Regions, Selection};
+use sqtt_launch_log::{Dispatches, Process, Regions, Selection};
 use sqtt_record::{Error, Folder, Invocation, Markers, Method, Plan, Request, Rocprofv3};
 use sqtt_setup::{Installation, quote};
 use sqtt_trace::profile::Profile;
@@ -215,13 +215,15 @@ fn record(args: &Args) -> anyhow::Result<ExitCode> {
     }
 
     folder.claim(&shell_line(&invocation))?;
-    let status = invocation.run().inspect_err(|_| folder.release_if_empty())?;
+    let (pid, status) = invocation.run().inspect_err(|_| folder.release_if_empty())?;
     let logs = folder.finish_logs(|journal| {
         output::note(format_args!(
             "waiting for the processes that still have {} open. After Ctrl-C, `report` reads it as it is",
             journal.display()
         ));
     });
+    let process = Process { pid, exited: status.code().is_some(), ..Process::default() };
+    let logs = logs.and_then(|()| if args.host_only { folder.ensure_log(&process) } else { Ok(()) });
     // A thread trace comes with the code objects that ran.
     let shown = show(folder.path(), program.as_deref().filter(|_| plan.method != Method::Trace), &plan);
     folder.release_if_empty();
@@ -231,7 +233,7 @@ fn record(args: &Args) -> anyhow::Result<ExitCode> {
         Ok(()) => {}
     }
     if !status.success() {
-        output::note(format_args!("{} ended with {status}", Path::new(&invocation.words[0]).display()));
+        output::note(format_args!("the program ended with {status}"));
     }
     Ok(sqtt_record::end_like(status))
 }

@@ -48,7 +48,8 @@ impl Drop for Handler {
     }
 }
 
-pub(crate) fn run(command: &mut Command) -> io::Result<ExitStatus> {
+/// Gives the process ID, and how the process ended.
+pub(crate) fn run(command: &mut Command) -> io::Result<(u32, ExitStatus)> {
     CHILD.store(0, SeqCst);
     let _handlers = PASSED_ON.map(Handler::install);
     let mut child = command.spawn()?;
@@ -58,7 +59,7 @@ pub(crate) fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // SAFETY: no precondition. The child has not been waited for, so the ID is still its own.
         unsafe { libc::kill(id, waiting) };
     }
-    child.wait()
+    Ok((child.id(), child.wait()?))
 }
 
 /// The exit code of a program that exited. If a signal ended it, the same signal ends this process now.

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use sqtt_launch_log::{Replay, journal, json};
+use sqtt_launch_log::{LogError, Process, Replay, journal, json};
 use sqtt_trace::{file, host};
 
 use crate::Error;
@@ -69,6 +69,15 @@ impl Folder {
         }
     }
 
+    /// Writes an empty log for the program's process, if no process has logged anything.
+    pub fn ensure_log(&self, process: &Process) -> Result<(), Error> {
+        if !host::Files::find(std::slice::from_ref(&self.path)).is_empty() {
+            return Ok(());
+        }
+        let path = self.path.join(format!("host-{}.json", process.pid));
+        store(&path, |out| json::write_empty(process, out)).map_err(Error::in_file(&path))
+    }
+
     /// Replaces each journal by its JSON. It waits for processes that still log, after telling `waiting` their journal.
     pub fn finish_logs(&self, waiting: impl Fn(&Path)) -> Result<(), Error> {
         loop {
@@ -95,10 +104,14 @@ fn convert(path: &Path, waiting: impl Fn(&Path)) -> io::Result<()> {
         file.lock_shared()?;
     }
     let replay = Replay::open(path).map_err(io::Error::other)?;
-    file::replace(&path.with_extension("json"), 0o666, |file| {
-        let mut out = BufWriter::with_capacity(1 << 18, file);
-        json::write(&replay, &mut out).map_err(io::Error::other)?;
-        out.flush()
-    })?;
+    store(&path.with_extension("json"), |out| json::write(&replay, out))?;
     fs::remove_file(path)
+}
+
+fn store(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), LogError>) -> io::Result<()> {
+    file::replace(path, 0o666, |file| {
+        let mut out = BufWriter::with_capacity(1 << 18, file);
+        write(&mut out).map_err(io::Error::other)?;
+        out.flush()
+    })
 }

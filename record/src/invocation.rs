@@ -98,8 +98,8 @@ impl Invocation {
         self.environment.push((name, Some(value)));
     }
 
-    /// Runs the command to its end, passing on the signals that are sent to this process.
-    pub fn run(&self) -> Result<ExitStatus, Error> {
+    /// Runs the command to its end, passing on the signals that are sent to this process. Gives its process ID too.
+    pub fn run(&self) -> Result<(u32, ExitStatus), Error> {
         let mut command = Command::new(&self.words[0]);
         for (name, value) in &self.environment {
             match value {

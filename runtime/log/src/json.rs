@@ -23,6 +23,15 @@ fn list_of(event: &Event<'_>) -> usize {
 
 /// Writes a journal as JSON, replaying it once for each list that has entries.
 pub fn write(journal: &Replay, out: &mut impl Write) -> Result<(), LogError> {
+    write_events(|sink| journal.run(sink), out)
+}
+
+/// Writes the log of a process that did nothing to log.
+pub fn write_empty(process: &Process, out: &mut impl Write) -> Result<(), LogError> {
+    write_events(|_| Ok(process.clone()), out)
+}
+
+fn write_events(replay: impl Fn(Sink<'_>) -> Result<Process, LogError>, out: &mut impl Write) -> Result<(), LogError> {
     write!(out, "{{\"format\":\"{FORMAT}\",\"version\":{VERSION}")?;
     let mut process = None;
     let mut has_entries = [false; LISTS.len()];
@@ -31,7 +40,7 @@ pub fn write(journal: &Replay, out: &mut impl Write) -> Result<(), LogError> {
         if process.is_none() || has_entries[list] {
             let mut separator = &b"\n"[..];
             let mut written = io::Result::Ok(());
-            process = Some(journal.run(|event| {
+            process = Some(replay(&mut |event| {
                 has_entries[list_of(event)] = true;
                 if list_of(event) == list && written.is_ok() {
                     written = out.write_all(separator).and_then(|()| Ok(serde_json::to_writer(&mut *out, event)?));

@@ -27,7 +27,8 @@ struct Entry {
 
 pub(super) struct Ranges {
     threads: HashMap<u32, Vec<Entry>>,
-    by_correlation: HashMap<u64, NodeId>,
+    /// By thread and correlation ID.
+    by_correlation: HashMap<(u32, u64), NodeId>,
     /// Whether dispatches take their range's ID, so that one with an ID of its own was in none.
     lends_ids: bool,
 }
@@ -41,8 +42,8 @@ impl Ranges {
             let entries = ranges.nest(thread, tally, drawing);
             ranges.threads.insert(thread[0].thread, entries);
         }
-        ranges.by_correlation.remove(&0);
-        ranges.lends_ids = run.dispatches.iter().any(|it| ranges.by_correlation.contains_key(&it.correlation));
+        ranges.lends_ids =
+            run.dispatches.iter().any(|it| ranges.by_correlation.contains_key(&(it.thread, it.correlation)));
         ranges
     }
 
@@ -65,7 +66,7 @@ impl Ranges {
                 let range = Range { name: name.into(), kind, thread, start_ns, end_ns: Some(end_ns), parents };
                 let node = tally.add_range(&range);
                 drawing.add(&Event::Range(range));
-                self.by_correlation.insert(correlation, node);
+                self.by_correlation.extend((correlation > 0).then_some(((thread, correlation), node)));
                 if is_pushed {
                     entry.pushed = Some(node);
                     open.push(entries.len());
@@ -79,7 +80,7 @@ impl Ranges {
 
     /// The innermost range that launched a dispatch, if that is certain.
     pub fn launcher(&self, dispatch: &Dispatch, tally: &mut Tally) -> Option<NodeId> {
-        if let Some(&node) = self.by_correlation.get(&dispatch.correlation) {
+        if let Some(&node) = self.by_correlation.get(&(dispatch.thread, dispatch.correlation)) {
             return Some(node);
         }
         if self.threads.is_empty() || self.lends_ids {
