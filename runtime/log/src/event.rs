@@ -186,7 +186,7 @@ pub struct Process {
     pub exited: bool,
     /// Whether records are missing because the journal could not grow or was cut short.
     pub records_lost: bool,
-    /// Whether another library came first for ROCTx calls, so that ranges and pauses are missing.
+    /// Whether an unknown library came first for ROCTx or HIP calls, so that some may be missing.
     pub bypassed: bool,
     /// How often each misuse occurred.
     pub misuse: BTreeMap<Misuse, u64>,

@@ -16,6 +16,7 @@ mod loader;
 mod misuse;
 mod process;
 mod recorder;
+mod redirect;
 mod roctx;
 mod select;
 mod thread;

@@ -9,7 +9,7 @@ use sqtt_launch_log::journal::Record;
 
 use crate::config::CONFIG;
 use crate::process::{self, Process};
-use crate::{clock, gate, loader, select, thread};
+use crate::{clock, gate, redirect, select, thread};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -25,7 +25,7 @@ extern "C" fn at_load() {
     LazyLock::force(&thread::END_KEY);
     if CONFIG.logs() {
         LazyLock::force(&clock::COUNTER_IS_STEADY);
-        let bypassed = loader::is_bypassed();
+        let bypassed = !redirect::take_over();
         let mut process = process::lock();
         process.bypassed = bypassed;
         process.update_header(|header| header.bypassed = bypassed);

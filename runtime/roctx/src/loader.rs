@@ -12,6 +12,11 @@ pub(crate) enum Library {
     Roctx,
 }
 
+/// How the file names of AMD's libraries begin. Python wheels add a hash.
+const HIP: &str = "libamdhip64";
+const ROCTX: &str = "librocprofiler-sdk-roctx";
+const LEGACY_ROCTX: &str = "libroctx64";
+
 const NOT_SOUGHT: *mut c_void = ptr::without_provenance_mut(1);
 
 /// The next definition of a C function, whose pointer type is `Function`.
@@ -78,31 +83,35 @@ fn find(library: Library, name: &CStr) -> Option<NonNull<c_void>> {
     let private = |part| symbol(open(&loaded_path(part)?, libc::RTLD_NOLOAD)?, name);
     let following = || symbol(libc::RTLD_NEXT, name);
     match library {
-        Library::Hip => following().or_else(|| private("libamdhip64")),
+        Library::Hip => {
+            let shadowing =
+                shadowing_file(name).filter(|file| is_amds(file)).and_then(|_| symbol(libc::RTLD_DEFAULT, name));
+            shadowing.or_else(following).or_else(|| private(HIP))
+        }
         // rocprofv3 hears only the current library, and preloads it only under `--marker-trace`.
         Library::Roctx => {
             let for_profiler = || {
                 loaded_path("librocprofiler-sdk.so")?;
                 symbol(open(c"librocprofiler-sdk-roctx.so.1", 0)?, name)
             };
-            private("librocprofiler-sdk-roctx")
-                .or_else(for_profiler)
-                .or_else(following)
-                .or_else(|| private("libroctx64"))
+            private(ROCTX).or_else(for_profiler).or_else(following).or_else(|| private(LEGACY_ROCTX))
         }
     }
 }
 
-fn symbol(handle: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
+fn any_symbol(handle: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
     // SAFETY: the handle is a pseudo-handle or came from `dlopen`, and is never closed.
-    let address = NonNull::new(unsafe { libc::dlsym(handle, name.as_ptr()) }).or_else(forget_error)?;
-    // This library may have been installed under one of AMD's names.
-    (!is_ours(address.as_ptr())).then_some(address)
+    NonNull::new(unsafe { libc::dlsym(handle, name.as_ptr()) }).or_else(forget_error)
+}
+
+/// Another library's function. This library may have been installed under one of AMD's names.
+fn symbol(handle: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
+    any_symbol(handle, name).filter(|address| !is_ours(address.as_ptr()))
 }
 
 /// The handle is never closed, so that the functions found through it stay loaded.
 fn open(path: &CStr, flags: c_int) -> Option<*mut c_void> {
-    // SAFETY: `path` is a C string that names one of AMD's libraries.
+    // SAFETY: `path` is a C string that names this library or one of AMD's.
     NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | flags) })
         .or_else(forget_error)
         .map(NonNull::as_ptr)
@@ -115,21 +124,44 @@ fn forget_error() -> Option<NonNull<c_void>> {
     None
 }
 
+/// The program, or a loaded library.
+pub(crate) struct Object {
+    path: CString,
+    pub(crate) base: usize,
+    pub(crate) segments: Vec<libc::Elf64_Phdr>,
+}
+
+fn file_name(path: &CStr) -> &[u8] {
+    path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+}
+
+impl Object {
+    pub(crate) fn file_name(&self) -> &[u8] {
+        file_name(&self.path)
+    }
+}
+
+/// Everything that is loaded, in the order of loading.
+pub(crate) fn objects() -> Vec<Object> {
+    unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, all: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and the pointer given below.
+        unsafe {
+            let libc::dl_phdr_info { dlpi_name, dlpi_addr, dlpi_phdr, dlpi_phnum, .. } = *object;
+            let segments = std::slice::from_raw_parts(dlpi_phdr, dlpi_phnum.into()).to_vec();
+            let object = Object { path: CStr::from_ptr(dlpi_name).into(), base: dlpi_addr as usize, segments };
+            (*all.cast::<Vec<Object>>()).push(object);
+        }
+        0
+    }
+    let mut all = Vec::new();
+    // SAFETY: `visit` reads the pointer as what it is, and only during this call.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut all).cast()) };
+    all
+}
+
 /// The path of the first loaded library whose file name starts with `start`.
 fn loaded_path(start: &str) -> Option<CString> {
-    type Search<'text> = (&'text str, Option<CString>);
-    unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description, and the pointer given below.
-        let (path, (start, found)) =
-            unsafe { (CStr::from_ptr((*library).dlpi_name), &mut *search.cast::<Search<'_>>()) };
-        let file = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        *found = file.starts_with(start.as_bytes()).then(|| path.to_owned());
-        c_int::from(found.is_some())
-    }
-    let mut search: Search<'_> = (start, None);
-    // SAFETY: `visit` reads the pointer as what it is, and only during this call.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-    search.1
+    objects().into_iter().find(|object| object.file_name().starts_with(start.as_bytes())).map(|object| object.path)
 }
 
 fn describe(address: *const c_void) -> Option<libc::Dl_info> {
@@ -143,9 +175,25 @@ fn is_ours(address: *const c_void) -> bool {
     base(address) == base(is_ours as *const c_void)
 }
 
-/// Whether the program's ROCTx calls go to a library that was loaded before this one.
-pub(crate) fn is_bypassed() -> bool {
-    symbol(libc::RTLD_DEFAULT, c"roctxRangePushA").is_some()
+fn path_at(address: *const c_void) -> Option<&'static CStr> {
+    // SAFETY: the loader gave a C string. It is used at once, while the library is loaded.
+    describe(address).map(|place| unsafe { CStr::from_ptr(place.dli_fname) })
+}
+
+/// The file name of the library that the loader prefers to this one for a function, if there is one.
+pub(crate) fn shadowing_file(name: &CStr) -> Option<Vec<u8>> {
+    path_at(symbol(libc::RTLD_DEFAULT, name)?.as_ptr()).map(|path| file_name(path).to_vec())
+}
+
+/// Whether a library is one of those that this one forwards to.
+pub(crate) fn is_amds(file_name: &[u8]) -> bool {
+    [HIP, ROCTX, LEGACY_ROCTX].iter().any(|start| file_name.starts_with(start.as_bytes()))
+}
+
+/// The address of a function that this library exports, even if another library shadows it.
+pub(crate) fn own_symbol(name: &CStr) -> Option<usize> {
+    let address = any_symbol(open(path_at(is_ours as *const c_void)?, libc::RTLD_NOLOAD)?, name)?.as_ptr();
+    is_ours(address).then_some(address as usize)
 }
 
 /// The exported symbol at an address.

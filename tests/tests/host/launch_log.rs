@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 use sqtt_tests::stand_ins::SCRIPTED;
-use sqtt_tests::{Build, failure, output};
+use sqtt_tests::{Build, failure, output, tool};
 
 use crate::support::{Bench, Outcome, assert_has, joined, kernels_by_range, launches, list, log_of, script, texts};
 
@@ -214,10 +214,15 @@ fn logs_of_version_one_stay_readable_and_a_later_version_is_refused_by_name() {
 }
 
 #[test]
-fn a_program_linked_by_hipcc_logs_its_launches_in_front_of_the_real_hip() {
-    let source = "#include <hip/hip_runtime.h>\n#include <roctx.h>\ntemplate <int N> __global__ void step(float*) {}\n\
-        int main() { roctxRangePush(\"a\"); step<3><<<dim3(2, 3), 64>>>(nullptr); roctxRangePop(); }";
-    let (bench, program) = (Bench::new(), Build::hipcc(source).flag("-lsqttroctx").output("app"));
-    output(bench.command(&[program.path.as_os_str()]).env("SQTT_HOST_LOG", "run"));
-    assert_eq!(kernels_by_range(&bench.report("run"), |kernel| &kernel["launches"]), ["a:void step<3>(float*)=1"]);
+fn a_linked_program_logs_its_launches_into_the_real_hip_in_either_link_order() {
+    // Without a GPU, `<<<...>>>` gives up before it launches.
+    let source = "#include <hip/hip_runtime.h>\n#include <roctx.h>\ntemplate <int N> __global__ void step() {}\n\
+        int main() { roctxRangePush(\"a\"); (void)hipLaunchKernel((const void*)step<3>, 6, 64, nullptr, 0, 0); roctxRangePop(); }";
+    for flags in [&[][..], &["-lamdhip64", "-Wl,-z,lazy"], &["-lamdhip64", "-Wl,-z,now,-z,relro"]] {
+        let (bench, program) = (Bench::new(), Build::hipcc(source).flags(flags).flag("-lsqttroctx").output("app"));
+        let needed = output(tool("readelf").arg("-d").arg(&program.path));
+        assert_eq!(needed.find("libsqttroctx") < needed.find("libamdhip64"), flags.is_empty(), "{needed}");
+        output(bench.command(&[program.path.as_os_str()]).env("SQTT_HOST_LOG", "run"));
+        assert_eq!(kernels_by_range(&bench.report("run"), |kernel| &kernel["launches"]), ["a:void step<3>()=1"]);
+    }
 }

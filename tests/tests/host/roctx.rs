@@ -105,8 +105,14 @@ fn libraries_that_python_would_load_privately_are_found() {
 }
 
 #[test]
-fn a_log_says_so_when_amds_library_came_first() {
+fn a_linked_library_still_logs_when_amds_is_preloaded_and_says_so_when_an_unknown_one_is() {
     let bench = Bench::new();
-    output(bench.command(&script("push a launch k pop")).env("SQTT_HOST_LOG", "run").env("LD_PRELOAD", &*PROFILER));
-    assert_has(&bench.report("run")["notes"].to_string(), "loaded another ROCTx library first");
+    let unknown = bench.write("libunknown.so", std::fs::read(&*PROFILER).unwrap());
+    for (folder, first) in [("amds", &*PROFILER), ("unknown", &unknown)] {
+        output(bench.command(&script("push a launch k pop")).env("SQTT_HOST_LOG", folder).env("LD_PRELOAD", first));
+    }
+    assert_eq!(bench.events(), ["push a", "dispatch k", "pop"].repeat(2));
+    let report = bench.report("amds");
+    assert!(report["host"]["ranges"][0]["path"][0] == "a" && report["notes"][0].is_null(), "{report}");
+    assert_has(&bench.report("unknown")["notes"].to_string(), "loaded another ROCTx or HIP library first");
 }

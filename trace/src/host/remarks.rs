@@ -68,7 +68,7 @@ pub(super) fn notes(logs: &[Log], tally: &Tally) -> Vec<String> {
     processes(|log| !log.process.exited, "did not reach exit(). The launch log has all that came before");
     processes(
         |log| log.process.bypassed,
-        "loaded another ROCTx library first, so the launch log lacks ranges and pauses. Preload libsqttroctx.so",
+        "loaded another ROCTx or HIP library first, so the launch log may lack calls. Preload libsqttroctx.so",
     );
     notes.extend(
         tally.has_overflowed().then(|| format!("Range paths after the first {MAX_PATHS} are summed in one row.")),
