@@ -109,7 +109,7 @@ fn remarks(outcome: &Outcome) -> Vec<String> {
     let over = outcome.scopes.iter().filter(|row| row.over_limit).map(|row| row.scope);
     let growth = |scope: &ScopeChange| scope.change.unwrap_or_default();
     let worst = over.clone().max_by(|a, b| growth(a).total_cmp(&growth(b)));
-    lines.extend(outcome.fail_over.map(percent).map(|limit| match worst {
+    lines.extend(outcome.fail_over.map(|limit| format!("{}%", (limit * 100.0) as f32)).map(|limit| match worst {
         Some(worst) => {
             let place = joined(&[std::slice::from_ref(&worst.kernel), &worst.path].concat());
             let (count, growth) = (counted(over.count() as u64, "scope"), percent(growth(worst)));

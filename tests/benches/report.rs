@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use fastrand::Rng;
-use sqtt_format::{Kind, Word};
+use sqtt_format::Word;
 use sqtt_tests::synthetic::SyntheticCapture;
 use sqtt_tests::{Build, CodeObject, output, paths};
 use sqtt_trace::att::{Category, Location, ShaderData};
@@ -19,15 +19,16 @@ const RUNS: usize = 3;
 /// 64 waves on two CUs that visit 5,120 scopes in all, with some instructions between their words.
 fn round(capture: &SyntheticCapture, object: &CodeObject, instructions_a_word: u32) -> Vec<u8> {
     use Category::*;
-    let enters = object.table().markers.into_iter().filter(|marker| marker.kind == Kind::Scope);
-    let enters = Vec::from_iter(enters.filter_map(|marker| marker.id).map(Word::Enter));
+    let table = object.table();
+    let enter =
+        |name: &str| Word::Enter(table.markers.iter().find(|it| it.name == name).and_then(|it| it.id).expect(name));
+    let inner = ["load_tiles", "wait_tiles", "multiply"].map(|name| [enter(name), Word::Exit]).concat().repeat(26);
+    let words = [&[enter("gemm_tiled"), enter("k_loop")], &inner[..], &[Word::Exit; 2]].concat();
     let (mut random, mut writer) = (Rng::with_seed(1), capture.writer("gemm_tiled"));
     for seat in 0..64 {
         let (location, mut time) = (Location { cu: seat / 32, simd: seat / 8 % 4, slot: seat % 8 }, 100);
         writer.wave_start(time, location);
-        let turn = enters[1..].iter().flat_map(|&enter| [enter, Word::Exit]);
-        let turn = Vec::from_iter([enters[0]].into_iter().chain(turn).chain([Word::Exit]));
-        for word in turn.repeat(80 / enters.len()) {
+        for word in &words {
             for _ in 0..instructions_a_word {
                 time += random.u64(8..48);
                 let category = random.choice([Valu, Valu, Valu, Valu, Salu, Salu, Lds, Vmem, Wait, Jump]);

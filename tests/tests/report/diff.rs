@@ -58,8 +58,8 @@ fn many_waves_of_one_dispatch_give_no_spread() {
 #[test]
 fn the_gate_fails_only_above_the_limit() {
     let before = of_inner(&[100, 100]);
-    let saved = before.path().join("baseline.json");
-    run("report", &[before.path()], &format!("-o {}", saved.display()));
+    let saved = before.path().join("baseline");
+    run("report", &[before.path()], &format!("--format json -o {}", saved.display()));
     for (duration, flags, status) in [(105, "", 0), (106, "", 1), (50, "", 0), (106, "--min-share 20%", 0)] {
         let answer = diff(&saved, of_inner(&[duration; 2]), &format!("--fail-over 5% {flags}"));
         assert_eq!(answer.status, status, "{}", answer.out);

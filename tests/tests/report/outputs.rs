@@ -106,6 +106,14 @@ fn a_timeline_past_its_limit_says_so_and_the_tree_is_whole() {
 }
 
 #[test]
+fn a_terminal_is_not_sent_a_timeline() {
+    let folder = capture(|writer| nested_wave(writer, slot(0), 100));
+    let command = format!("{} report {} --format perfetto", paths::cli().display(), folder.path().display());
+    let done = Command::new("script").args(["-qec", &command, "/dev/null"]).stdin(Stdio::null()).output().unwrap();
+    assert!(done.status.code() == Some(2) && String::from_utf8_lossy(&done.stdout).contains("not for a terminal"));
+}
+
+#[test]
 fn a_closed_pipe_is_no_error() {
     let sent = Vec::from_iter((200..).zip([OUTER, EXIT].into_iter().cycle().take(100_000)));
     let folder = capture(|writer| wave(writer, slot(0), (100, 200_000), &sent));

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Error, SYNTHETIC_FILE};
-use crate::file::files_under;
+use crate::file::{Bytes, files_under, without_bom};
 
 /// The files of one process have one folder and one prefix.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,6 +73,13 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+/// Whether a file is JSON or CSV, and no raw trace. A pipe can be read only once, so it is taken for JSON.
+fn is_text(path: &Path) -> bool {
+    let starts_as_json = || Bytes::map(path).is_ok_and(|bytes| without_bom(&bytes).starts_with(b"{"));
+    let is_by_name = has_extension(path, "json") || has_extension(path, "csv");
+    is_by_name || !has_extension(path, "att") && (!path.is_file() || starts_as_json())
+}
+
 /// Splits `PREFIX_rest` at the last underscore, because a prefix can hold more.
 fn split_prefix(name: &str) -> (&str, &str) {
     name.rsplit_once('_').unwrap_or(("", name))
@@ -135,7 +142,7 @@ impl Search {
     }
 
     fn add_named_file(&mut self, file: &Path) {
-        if has_extension(file, "json") && !file.ends_with("filenames.json") || has_extension(file, "csv") {
+        if is_text(file) && !file.ends_with("filenames.json") {
             return self.inputs.other_files.push(file.to_owned());
         }
         if file.ends_with("filenames.json") {

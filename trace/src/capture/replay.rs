@@ -19,6 +19,9 @@ pub(super) const MAX_DEPTH: usize = 4096;
 /// The most scope paths and points in one file.
 pub(super) const MAX_PATHS: usize = 100_000;
 
+/// The size of [`Replay::recent`].
+const RECENT_SCOPES: usize = 1 << 9;
+
 /// What a node of one file's tree stands for. Rows are those of its root's ID table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Key {
@@ -96,6 +99,21 @@ pub(super) struct Wave {
     slices: Vec<Slice>,
 }
 
+impl Wave {
+    #[inline(always)]
+    fn innermost(&self) -> Option<NodeId> {
+        self.stack.last().map_or(Some(self.root), |frame| frame.node)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, node: Option<NodeId>, slice: Option<u32>, cycles: Option<&Cycles>) {
+        if let Some(cycles) = cycles {
+            self.cycles_at_entry.push(*cycles);
+        }
+        self.stack.push(Frame { node, start: self.now, slice, is_detailed: cycles.is_some() });
+    }
+}
+
 /// Names the kernel of the first wave at an entry address, and says whether its waves go on the timeline.
 pub(super) type Identify<'a> = &'a dyn Fn(&WaveStart) -> (Identity, bool);
 
@@ -105,6 +123,8 @@ pub(super) struct Replay<'a> {
     batch: u32,
     by_entry: HashMap<Entry, (u32, bool), foldhash::fast::RandomState>,
     by_launch: HashMap<(u32, u32), u32, foldhash::fast::RandomState>,
+    /// A parent, an ID and their node. A loop enters the same few scopes over and over, and this spares two look-ups.
+    recent: Box<[(NodeId, u32, NodeId); RECENT_SCOPES]>,
     slices_left: u64,
     pub kernels: Vec<EntryPoint>,
     pub launches: Vec<Launch>,
@@ -130,6 +150,8 @@ impl<'a> Replay<'a> {
                 batch,
                 by_entry: HashMap::default(),
                 by_launch: HashMap::default(),
+                // No scope has the ID 0.
+                recent: Box::new([(NodeId(0), 0, NodeId(0)); RECENT_SCOPES]),
                 slices_left: max_slices,
                 kernels: Vec::new(),
                 launches: Vec::new(),
@@ -275,7 +297,7 @@ impl<'a> Replay<'a> {
     /// The node for `key` under the wave's innermost scope, unless that is beyond the limits.
     #[inline]
     fn node(&mut self, wave: &Wave, key: Key) -> Option<NodeId> {
-        let parent = wave.stack.last().map_or(Some(wave.root), |frame| frame.node).filter(|_| wave.too_deep == 0);
+        let parent = wave.innermost().filter(|_| wave.too_deep == 0);
         let node = parent.and_then(|parent| {
             let has_room = self.tree.nodes().len() < MAX_PATHS;
             self.tree.find(Some(parent), key).or_else(|| has_room.then(|| self.tree.node(Some(parent), key)))
@@ -295,13 +317,30 @@ impl<'a> Replay<'a> {
         Some(wave.slices.len() as u32 - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_inner_slice(&mut self, wave: &mut Wave, node: NodeId, value: u32) -> Option<u32> {
         if wave.slices.is_empty() { None } else { self.add_slice(wave, node, value) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, wave: &mut Wave, id: u32, cycles: Option<&Cycles>) {
+        let parent = wave.innermost().filter(|_| wave.stack.len() < MAX_DEPTH);
+        match parent.map(|parent| (parent, *self.recent_slot(parent, id))) {
+            Some((parent, (known_parent, known_id, node))) if (known_parent, known_id) == (parent, id) => {
+                let slice = self.add_inner_slice(wave, node, 0);
+                wave.push(Some(node), slice, cycles);
+            }
+            _ => self.enter_by_table(wave, id, cycles),
+        }
+    }
+
+    #[inline(always)]
+    fn recent_slot(&mut self, parent: NodeId, id: u32) -> &mut (NodeId, u32, NodeId) {
+        &mut self.recent[parent.0.wrapping_mul(37).wrapping_add(id) as usize % RECENT_SCOPES]
+    }
+
+    #[inline(never)]
+    fn enter_by_table(&mut self, wave: &mut Wave, id: u32, cycles: Option<&Cycles>) {
         let found = self.look_up(wave.markers.as_deref(), id, true);
         let found = found.map(|(index, row)| (index, row.marker.kind, row.marker.payload_words));
         if let Some((row, _, missing @ 1..)) = found {
@@ -321,10 +360,16 @@ impl<'a> Replay<'a> {
                 self.kernels[self.launches[wave.launch as usize].kernel as usize].own_scope.get_or_insert(row);
                 (Some(wave.root), None)
             }
-            _ => self.open(wave, found.map_or(Key::UnknownScope(id), |(row, ..)| Key::Row(row))),
+            Some((row, kind, _)) => {
+                let opened = self.open(wave, Key::Row(row));
+                if let Some((parent, node)) = wave.innermost().zip(opened.0).filter(|_| kind != Kind::Kernel) {
+                    *self.recent_slot(parent, id) = (parent, id, node);
+                }
+                opened
+            }
+            None => self.open(wave, Key::UnknownScope(id)),
         };
-        wave.cycles_at_entry.extend(cycles);
-        wave.stack.push(Frame { node, start: wave.now, slice, is_detailed: cycles.is_some() });
+        wave.push(node, slice, cycles);
     }
 
     #[inline]
@@ -333,7 +378,7 @@ impl<'a> Replay<'a> {
         (node, node.and_then(|node| self.add_inner_slice(wave, node, 0)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn exit(&mut self, wave: &mut Wave, cycles: Option<&Cycles>) {
         if wave.too_deep > 0 {
             wave.too_deep -= 1;
@@ -344,15 +389,15 @@ impl<'a> Replay<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, wave: &mut Wave, frame: &Frame, cycles: Option<&Cycles>, is_finished: bool) {
-        let at_entry = if frame.is_detailed { wave.cycles_at_entry.pop() } else { None };
-        let Some(node) = frame.node else { return };
-        let tally = &mut self.tree[node].value;
-        tally.visit(wave.dispatch, wave.now - frame.start, is_finished);
-        if let (Some(at_exit), Some(at_entry)) = (cycles, &at_entry) {
-            tally.explain(&(at_exit - at_entry));
+        if frame.is_detailed
+            && let (Some(at_entry), Some(at_exit), Some(node)) = (wave.cycles_at_entry.pop(), cycles, frame.node)
+        {
+            self.tree[node].value.explain(&(at_exit - &at_entry));
         }
+        let Some(node) = frame.node else { return };
+        self.tree[node].value.visit(wave.dispatch, wave.now - frame.start, is_finished);
         if let Some(slice) = frame.slice.map(|index| &mut wave.slices[index as usize]) {
             (slice.end, slice.unfinished) = (wave.now, !is_finished);
         }

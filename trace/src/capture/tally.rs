@@ -48,7 +48,7 @@ impl Tally {
     }
 
     /// Adds one visit to a scope.
-    #[inline]
+    #[inline(always)]
     pub fn visit(&mut self, dispatch: DispatchKey, duration: u64, is_finished: bool) {
         self.add_part(Part { dispatch, count: 1, total: duration });
         if is_finished { self.values.add(duration) } else { self.unfinished += 1 }

@@ -94,7 +94,7 @@ class Slices {
   trackName(slice) {
     const lane = this.laneOf(slice);
     let end = lane.begin;
-    return `${lane.name} ${lane.tracks.find(([, count]) => (end += count) > slice)[0]}`;
+    return `${lane.name} ${lane.tracks.find(([, count]) => (end += count) > slice)[0]}`.trimEnd();
   }
 
   longestVisit(scope) {

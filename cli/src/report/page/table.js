@@ -52,14 +52,14 @@
     numeric("p99", (scope) => scope.row.duration?.p99),
   ];
   const columns = [
-    { heading: "Scope", width: "minmax(150px, 2.6fr)", cell: nameCell },
+    { heading: "Scope", width: "minmax(150px, 2.2fr)", cell: nameCell },
     numeric("Count", (scope) => scope.row.count),
     numeric("Total", (scope) => scope.total),
     numeric("Self", (scope) => scope.own),
     { heading: "Share", width: "64px", value: (scope) => scope.total, cell: shareCell },
     ...(report.basis === "markers" ? durations : []),
-    { heading: "Why", width: "minmax(70px, 1.4fr)", cell: whyCell },
-    { heading: "Source", width: "minmax(40px, 1.6fr)", cell: sourceCell },
+    { heading: "Why", width: "minmax(70px, 1.2fr)", cell: whyCell },
+    { heading: "Source", width: "minmax(125px, 1.4fr)", cell: sourceCell },
   ];
 
   function drawHead() {
