@@ -55,7 +55,7 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
     };
     let options = Options::from_settings(&progress.table.options).map_err(Error::new)?;
     let Some(target) = Target::of(module)? else {
-        abandon(module);
+        module.set_note(NOTE, FINISHED);
         return progress.ids_file.map_or(Ok(()), |path| table::ids_file::update(&path, module, None)).map(|()| true);
     };
     let job = Job { module, options, target };
@@ -67,7 +67,7 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
         }
         Stage::AfterOptimising => {
             after_optimising(&job, &mut progress.table)?;
-            abandon(module);
+            module.set_note(NOTE, FINISHED);
             return progress
                 .ids_file
                 .map_or(Ok(()), |path| table::ids_file::update(&path, module, Some(&progress.table)))
@@ -79,9 +79,10 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
     Ok(true)
 }
 
-/// Makes every later stage leave the module alone.
+/// After an error: makes every later stage leave the module alone.
 pub(crate) fn abandon(module: &Module) {
     module.set_note(NOTE, FINISHED);
+    source::sentinel::Sentinels::declare(module).discard(module);
 }
 
 /// Checks the markers and gives them IDs while the functions are still those of the source.
@@ -116,7 +117,7 @@ fn after_optimising(job: &Job, table: &mut IdTable) -> Result<()> {
     let marked: Vec<_> =
         job.module.definitions().into_iter().filter(|&function| placeholder::has_placeholders(function)).collect();
     for &function in &marked {
-        balance::for_waves(job.module, function)?;
+        balance::for_waves(job.module, function, job.target.wave_size(function))?;
     }
     copy::lower_kernels(job);
     lower::remaining_functions(job);

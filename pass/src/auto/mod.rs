@@ -2,29 +2,46 @@
 
 pub(crate) mod access;
 
+use std::collections::HashSet;
+
 use sqtt_format::options::MemoryRuns;
 use sqtt_format::{IdTable, Kind, Marker, funcmap};
 
 use self::access::{Access, Direction};
+use crate::calls::CallGraph;
 use crate::error::{Error, Result};
 use crate::ids::Numbering;
 use crate::llvm::{Analyses, Emit, Function, Value};
 use crate::placeholder::{Placeholder, is_placeholder, is_weightless};
+use crate::source::library::is_library;
 use crate::source::select::is_selected;
 use crate::stages::Job;
 
-/// Whether the options ask for such markers in this function.
-pub(crate) fn applies_to(job: &Job, function: Function) -> bool {
+/// The functions that get such markers: the selected ones, and library code that they call.
+pub(crate) fn functions(job: &Job, graph: &CallGraph) -> HashSet<Function> {
     let options = &job.options;
-    let wanted = options.barriers || options.memory.is_some() || options.traces_addresses();
-    wanted && !crate::copy::is_idle_copy(function) && !function.has_attribute("naked") && is_selected(function, options)
+    if !options.barriers && options.memory.is_none() && !options.traces_addresses() {
+        return HashSet::new();
+    }
+    let can_hold_markers =
+        |function: &Function| !crate::copy::is_idle_copy(*function) && !function.has_attribute("naked");
+    let selected: HashSet<Function> = graph
+        .bottom_up
+        .iter()
+        .copied()
+        .filter(|function| can_hold_markers(function) && is_selected(*function, options))
+        .collect();
+    let mut reached = graph.with_callees(selected.iter().copied());
+    reached.retain(|function| selected.contains(function) || can_hold_markers(function) && is_library(*function));
+    reached
 }
 
 pub(crate) fn insert(job: &Job, numbering: &mut Numbering, table: &mut IdTable) -> Result<()> {
     let first_id =
         |kind| table.markers.iter().filter(|marker| marker.kind == kind).filter_map(|marker| marker.id).min();
     let (first_barrier_id, first_memory_id) = (first_id(Kind::Barrier), first_id(Kind::Memory));
-    for function in job.module.definitions().into_iter().filter(|&function| applies_to(job, function)) {
+    let wanted = functions(job, &CallGraph::of(job.module));
+    for function in job.module.definitions().into_iter().filter(|function| wanted.contains(function)) {
         let mut points = Vec::new();
         if let (Some(runs), Some(first)) = (job.options.memory, first_memory_id) {
             points

@@ -11,7 +11,7 @@ use petgraph::unionfind::UnionFind;
 use super::state::State;
 use crate::cfg::{Cfg, Solution, graph};
 use crate::llvm::{Analyses, Opcode, Value};
-use crate::placeholder::ends_wave;
+use crate::placeholder::{Placeholder, ends_wave, is_weightless};
 
 const NO_LIMIT: usize = usize::MAX;
 
@@ -20,6 +20,17 @@ pub(super) struct Limits {
     /// Edges that share a block's start or end form a bundle, and have one limit.
     bundles: Vec<usize>,
     limits: Vec<usize>,
+    shortcuts: Vec<Option<Shortcut>>,
+}
+
+/// A side of a two-way branch that does no work on its way to where the lanes meet again, as an
+/// early return or a break. The other side keeps its scopes open, and they are closed at the branch
+/// only if no lane takes that side. So a visit counts once.
+#[derive(Clone, Copy)]
+pub(super) struct Shortcut {
+    /// The side's first block, which may be the meeting itself.
+    pub(super) first: usize,
+    pub(super) meeting: usize,
 }
 
 impl Limits {
@@ -29,6 +40,10 @@ impl Limits {
 
     pub(super) fn at_end(&self, block: usize) -> usize {
         self.limits[self.bundles[2 * block + 1]]
+    }
+
+    pub(super) fn shortcut(&self, block: usize) -> Option<Shortcut> {
+        self.shortcuts[block]
     }
 
     fn lower(&mut self, side: usize, depth: usize) -> bool {
@@ -76,6 +91,28 @@ impl Regions {
     }
 }
 
+/// A branch's shortcut, with the blocks on it.
+fn shortcut(cfg: &Cfg, regions: &Regions, branch: usize) -> Option<(Shortcut, Vec<usize>)> {
+    let meeting =
+        regions.meets_at[branch].filter(|_| Value::end_of(cfg.blocks[branch]).branch_condition().is_some())?;
+    let is_idle = |at: Value| {
+        at.next().is_none() || is_weightless(at) || matches!(Placeholder::read(at), Some(Placeholder::Close(_)))
+    };
+    let is_passage = |block: usize| {
+        cfg.predecessors[block].len() == 1
+            && cfg.successors[block].len() == 1
+            && Value::all_of(cfg.blocks[block]).all(is_idle)
+    };
+    regions.successors[branch].iter().find_map(|&first| {
+        let (mut at, mut passed) = (first, Vec::new());
+        while at != meeting && is_passage(at) {
+            passed.push(at);
+            at = cfg.successors[at][0];
+        }
+        (at == meeting).then_some((Shortcut { first, meeting }, passed))
+    })
+}
+
 fn immediate_dominators(nodes: usize, edges: impl Iterator<Item = (usize, usize)>, root: usize) -> Vec<Option<usize>> {
     let tree = dominators::simple_fast(&graph(nodes, edges), NodeIndex::new(root));
     (0..nodes).map(|node| tree.immediate_dominator(NodeIndex::new(node)).map(NodeIndex::index)).collect()
@@ -109,23 +146,33 @@ pub(super) fn limits(cfg: &Cfg, analyses: &Analyses, states: &Solution<State>) -
     }
     let is_branch = |block: usize| parts_lanes[block] && regions.successors[block].len() > 1;
 
-    // Each side of a block that is bounded by the floor of a branch.
-    let mut bounded: Vec<Vec<usize>> =
-        (0..count).map(|block| if is_branch(block) { vec![2 * block + 1] } else { Vec::new() }).collect();
+    // For each branch, the starts and ends of blocks that its floor limits, each with the depth below which it does not.
+    let mut bounded: Vec<Vec<(usize, usize)>> = vec![Vec::new(); count];
+    let (mut bundles, mut shortcuts) = (UnionFind::new(2 * count), vec![None; count]);
+    for branch in (0..count).filter(|&block| is_branch(block)) {
+        let Some((shortcut, passed)) = shortcut(cfg, &regions, branch) else {
+            bounded[branch].push((2 * branch + 1, 0));
+            continue;
+        };
+        // A scope that only the leaving lanes have open would never be closed.
+        let open_in_all_lanes = states.ends[branch].0.iter().take_while(|open| open.certain).count();
+        bounded[branch].extend([(2 * branch + 1, open_in_all_lanes), (2 * shortcut.meeting, 0)]);
+        passed.into_iter().for_each(|block| _ = bundles.union(2 * block, 2 * block + 1));
+        shortcuts[branch] = Some(shortcut);
+    }
     let dominator = immediate_dominators(count, edges.iter().copied(), 0);
     for (block, predecessors) in cfg.predecessors.iter().enumerate().filter(|(_, list)| list.len() > 1) {
         let looping = &predecessors[predecessors.partition_point(|&from| from < block)..];
         let among_loop_edges = common_dominator(&dominator, looping).filter(|_| looping.len() > 1);
         for branch in dominator[block].into_iter().chain(among_loop_edges).filter(|&branch| is_branch(branch)) {
-            bounded[branch].push(2 * block);
+            bounded[branch].push((2 * block, 0));
         }
     }
 
-    let mut bundles = UnionFind::new(2 * count);
-    for &(from, to) in &edges {
+    for &(from, to) in edges.iter().filter(|&&(from, to)| shortcuts[from].is_none_or(|shortcut| shortcut.first != to)) {
         bundles.union(2 * from + 1, 2 * to);
     }
-    let mut limits = Limits { bundles: bundles.into_labeling(), limits: vec![NO_LIMIT; 2 * count] };
+    let mut limits = Limits { bundles: bundles.into_labeling(), limits: vec![NO_LIMIT; 2 * count], shortcuts };
     let least_inside: Vec<usize> = (0..count)
         .map(|block| {
             let mut state = states.starts[block].clone();
@@ -148,8 +195,8 @@ pub(super) fn limits(cfg: &Cfg, analyses: &Analyses, states: &Solution<State>) -
             let at_meeting = regions.meets_at[block].map(|at| limits.at_start(at));
             let floor = within.chain(at_meeting).fold(floors[block].min(limits.at_end(block)), usize::min);
             changed |= std::mem::replace(&mut floors[block], floor) != floor;
-            for &side in &bounded[block] {
-                changed |= limits.lower(side, floor);
+            for &(side, at_least) in &bounded[block] {
+                changed |= limits.lower(side, floor.max(at_least));
             }
             // What a limited bundle carries must be the same scopes on each of its edges.
             for &to in regions.successors[block].iter().filter(|_| limits.at_end(block) != NO_LIMIT).collect::<Vec<_>>()

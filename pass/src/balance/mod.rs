@@ -25,7 +25,7 @@ struct Memory {
 }
 
 /// Afterwards the function has no `Close`, and each `Enter` only enters.
-pub(crate) fn for_waves(module: &Module, function: Function) -> Result<()> {
+pub(crate) fn for_waves(module: &Module, function: Function, wave_size: u32) -> Result<()> {
     let cfg = Cfg::of(function);
     let states = cfg.solve(|block, state: &mut State| {
         Value::all_of(cfg.blocks[block]).for_each(|instruction| _ = state.step(instruction));
@@ -38,7 +38,7 @@ pub(crate) fn for_waves(module: &Module, function: Function) -> Result<()> {
     let has_payloads = placeholders
         .iter()
         .any(|&call| matches!(Placeholder::read(call), Some(Placeholder::Enter { payload: Some(_), .. })));
-    let mut repair = Repair { module, memories: HashMap::new(), has_payloads };
+    let mut repair = Repair { module, memories: HashMap::new(), has_payloads, wave_size };
     let top = function.top();
     for step in &steps {
         if let Action::Exit(open @ Open { certain: false, .. })
@@ -69,6 +69,7 @@ struct Repair<'a> {
     module: &'a Module,
     memories: HashMap<Slot, Memory>,
     has_payloads: bool,
+    wave_size: u32,
 }
 
 impl<'a> Repair<'a> {
@@ -85,6 +86,12 @@ impl<'a> Repair<'a> {
         let (module, emit) = (self.module, Emit::before(self.module, before));
         match action {
             Action::Exit(open) => Placeholder::Exit.insert(&self.if_open(emit, open)),
+            Action::ExitUnlessAnyGoesTo(side) => {
+                let condition = before.branch_condition().expect("a two-way branch");
+                let goes = if before.successors().next() == Some(side) { condition } else { emit.not(condition) };
+                let none_goes = emit.no_lane_has(goes, self.wave_size);
+                Placeholder::Exit.insert(&emit.when(none_goes));
+            }
             Action::Reopen(open) => self.reopen(self.if_open(emit, open), open),
             Action::Forget(slot) => {
                 self.memories.get(&slot).iter().for_each(|memory| emit.store(memory.is_open, module.word(0)))

@@ -3,13 +3,15 @@
 use super::carry::Limits;
 use super::state::{Open, State};
 use crate::cfg::{Cfg, Solution};
-use crate::llvm::Value;
+use crate::llvm::{Block, Value};
 use crate::placeholder::{Placeholder, Slot, is_weightless};
 
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     /// The wave leaves a scope.
     Exit(Open),
+    /// The same, if no lane goes to this block from the branch that follows.
+    ExitUnlessAnyGoesTo(Block),
     /// The wave enters a scope that its lanes already have open.
     Reopen(Open),
     /// The lanes open a scope.
@@ -63,6 +65,11 @@ pub(super) fn steps(cfg: &Cfg, states: &Solution<State>, limits: &Limits) -> Vec
             .filter(|&instruction| instruction != end && !is_weightless(instruction))
             .for_each(|instruction| walk.pass(instruction));
         walk.move_wave_to(walk.lanes.0.len().min(limits.at_end(number)), end);
+        if let Some(shortcut) = limits.shortcut(number) {
+            let other = end.successors().find(|&to| to != cfg.blocks[shortcut.first]).expect("a branch has two sides");
+            let left = limits.at_start(shortcut.meeting)..walk.wave_depth;
+            steps.extend(left.map(|_| Step { before: end, action: Action::ExitUnlessAnyGoesTo(other) }));
+        }
     }
     steps
 }

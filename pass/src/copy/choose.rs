@@ -10,6 +10,8 @@ use crate::llvm::Function;
 use crate::lower;
 use crate::stages::Job;
 
+/// A larger kernel takes the first layout untried, since each trial would take many seconds.
+const MAX_TRIAL_INSTRUCTIONS: usize = 20_000;
 const WAVES_ATTRIBUTE: &str = "amdgpu-waves-per-eu";
 
 /// The occupancy that the back end is told to keep, even if it must spill.
@@ -169,7 +171,10 @@ fn by_trial(job: &Job, kernels: &[Function]) -> Vec<Candidate> {
 
 /// Joins each kernel that has an idle copy with it, or drops the copy.
 pub(crate) fn lower_kernels(job: &Job) {
-    let is_light = |copy| pressure::stays_within(job.module, copy, job.target.family.free_registers / 2);
+    let is_light = |copy: Function| {
+        copy.instructions().nth(MAX_TRIAL_INSTRUCTIONS).is_some()
+            || pressure::stays_within(job.module, copy, job.target.family.free_registers / 2)
+    };
     let needs_trial = |&kernel: &Function| {
         job.options.lowering.is_none() && !(is_light(kernel) && idle_copy(job, kernel).is_some_and(is_light))
     };

@@ -23,8 +23,6 @@ const IDLE_SUFFIX: &str = ".sqtt.idle";
 
 /// Up to so many runs of markers outside loops, jumping over them costs about as much as choosing a copy.
 const FEW_RUNS: usize = 2;
-/// Above so many, a second copy costs more compile time than it is worth.
-const TOO_MANY_RUNS: usize = 2000;
 
 /// Catches up on the simplifications that the markers were in the way of.
 const TIDY_UP: &str = "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts;sink-common-insts>,\
@@ -65,7 +63,7 @@ fn is_worth_copying(job: &Job, kernel: Function, marked: &HashSet<Function>) -> 
     let runs: usize = runs_by_block.iter().map(|(_, runs)| runs).sum();
     let in_a_loop = runs_by_block.iter().any(|&(block, runs)| runs > 0 && analyses.loop_depth(block) > 0);
     let calls_marked = kernel.instructions().filter_map(defined_callee).any(|callee| marked.contains(&callee));
-    runs <= TOO_MANY_RUNS && (runs > FEW_RUNS || in_a_loop || calls_marked || auto::applies_to(job, kernel))
+    runs > FEW_RUNS || in_a_loop || calls_marked
 }
 
 pub(crate) fn make_idle_copies(job: &Job) {
@@ -76,10 +74,15 @@ pub(crate) fn make_idle_copies(job: &Job) {
         return;
     }
     let graph = CallGraph::of(module);
-    let marked = graph.leading_to(|function| has_placeholders(function) || auto::applies_to(job, function));
-    let is_copied = |kernel: &Function| {
-        marked.contains(kernel) && (options.lowering.is_some() || is_worth_copying(job, *kernel, &marked))
+    let automatic = auto::functions(job, &graph);
+    let marked = graph.leading_to(|function| has_placeholders(function) || automatic.contains(&function));
+    // With leave to reorder sums, the two copies could be given different orders and round differently.
+    let reorders =
+        graph.leading_to(|function| marked.contains(&function) && function.instructions().any(Value::may_reassociate));
+    let pays = |kernel: &Function| {
+        !reorders.contains(kernel) && (automatic.contains(kernel) || is_worth_copying(job, *kernel, &marked))
     };
+    let is_copied = |kernel: &Function| marked.contains(kernel) && (options.lowering.is_some() || pays(kernel));
     let kernels: Vec<Function> =
         module.definitions().into_iter().filter(|function| function.is_kernel() && is_copied(function)).collect();
 

@@ -131,6 +131,18 @@ impl<'m> Emit<'m> {
         built(self.builder.build_int_compare(predicate, int(left), int(self.module.word(right)), ""))
     }
 
+    pub(crate) fn not(&self, condition: Value) -> Value {
+        built(self.builder.build_not(int(condition), ""))
+    }
+
+    /// Whether a condition is false in every active lane.
+    pub(crate) fn no_lane_has(&self, condition: Value, wave_size: u32) -> Value {
+        let context = self.module.context();
+        let none = if wave_size == 64 { context.i64_type() } else { context.i32_type() }.const_zero();
+        let lanes = self.intrinsic("llvm.amdgcn.ballot", &[Value::new(none)], &[condition]);
+        built(self.builder.build_int_compare(IntPredicate::EQ, int(lanes), none, ""))
+    }
+
     pub(crate) fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
         built(self.builder.build_select(int(condition), yes.basic(), no.basic(), ""))
     }

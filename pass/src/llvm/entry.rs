@@ -48,7 +48,7 @@ extern "C" fn sqtt_run_stage(host: HostRef, module: LLVMModuleRef, stage: Stage)
         Err(_) => Error::new("internal error, shown above: please report it with the source file"),
     };
     module.report_error(error.place, &format!("sqtt-markers: {}", error.message));
-    crate::stages::abandon(&module);
+    _ = catch_unwind(AssertUnwindSafe(|| crate::stages::abandon(&module)));
     true
 }
 

@@ -8,7 +8,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMUseRef, LLVMValueRef};
-use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMTailCallKind, LLVMTypeKind};
+use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMTailCallKind, LLVMTypeKind};
 use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, InstructionValue, PhiValue};
 
 use super::shim::{self, Text};
@@ -222,6 +222,12 @@ impl Value {
         }
     }
 
+    /// The condition of a two-way branch, whose first successor is the one for true.
+    pub(crate) fn branch_condition(self) -> Option<Self> {
+        let is_two_way = self.successors().count() == 2 && !self.is(Opcode::Switch) && self.operand_count() == 3;
+        Some(self).filter(|_| is_two_way)?.operands().next()
+    }
+
     fn phi(self) -> PhiValue<'static> {
         PhiValue::try_from(self.instruction()).expect("a phi")
     }
@@ -251,6 +257,10 @@ impl Value {
         unsafe {
             (self.is_instruction() && LLVMCanValueUseFastMathFlags(self.0) != 0).then(|| LLVMGetFastMathFlags(self.0))
         }
+    }
+
+    pub(crate) fn may_reassociate(self) -> bool {
+        self.math_flags().is_some_and(|flags| flags & LLVMFastMathAllowReassoc != 0)
     }
 
     pub(crate) fn may_contract(self) -> bool {

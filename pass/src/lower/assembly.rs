@@ -1,10 +1,11 @@
 //! Writes the inline assembly of one run of markers.
 //!
-//! Even a single instruction is assembly and not an intrinsic: the back end runs an intrinsic when
-//! no lane is active, if that saves it a branch, but never assembly.
+//! Every run has a statement, if only an empty one: the back end runs a block when no lane is
+//! active, if that saves it a branch, unless the block has assembly.
 
 use std::fmt::Write;
 
+use super::runs::Run;
 use super::words::Send;
 use crate::auto::access::Fields;
 use crate::llvm::{Asm, Emit, Value};
@@ -148,7 +149,7 @@ impl<'a> Statement<'a> {
     }
 
     /// Emits the statement, and returns M0 if it writes that.
-    pub(super) fn finish(self, emit: &Emit, parts_accesses: bool) -> Option<Value> {
+    pub(super) fn finish(self, emit: &Emit, run: Option<&Run>) -> Option<Value> {
         // M0 is reserved, so it has to be an output and cannot be a clobber.
         let mut constraints = vec!["=&{m0}"; usize::from(self.writes_m0)];
         constraints.extend(vec!["=&s"; self.scratch]);
@@ -165,8 +166,8 @@ impl<'a> Statement<'a> {
         );
         let label = if uses(SKIP) { "1:" } else { "" };
         let inputs: Vec<Value> = self.inputs.iter().map(|(_, value)| *value).collect();
-        // No memory access passes the statement in the back end, yet uniform loads after it stay scalar.
-        constraints.push("~{memory}");
+        // This keeps a load from sinking in the back end. It is slow to compile, so only where one could.
+        constraints.extend(run.filter(|run| !run.loose_loads.is_empty()).map(|_| "~{memory}"));
         let call = emit.asm(&Asm {
             text: (text.clone() + label).trim_end(),
             constraints: &constraints.join(","),
@@ -175,9 +176,10 @@ impl<'a> Statement<'a> {
         });
         call.add_call_attributes(&["convergent", "nomerge", "nounwind", "nocallback"]);
         // Accesses are not merged across a call that might not return, but a loop with one gets worse addressing.
-        if !parts_accesses {
+        if !run.is_some_and(|run| run.parts_accesses) {
             call.add_call_attributes(&["willreturn"]);
         }
+        // Uniform loads after the statement then stay scalar.
         call.touch_only_hidden_memory();
         self.writes_m0.then(|| emit.first_output(call, outputs))
     }

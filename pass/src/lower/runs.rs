@@ -1,9 +1,9 @@
 //! Groups neighbouring placeholders, and finds the work that must not move past them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::auto::access::Access;
-use crate::llvm::{Block, Emit, Module, Opcode, Value};
+use crate::llvm::{Block, Opcode, Value};
 use crate::placeholder::{is_placeholder, is_weightless};
 
 /// Placeholders with no work between them, which become one statement.
@@ -13,6 +13,8 @@ pub(crate) struct Run {
     pub(crate) work: Vec<Value>,
     /// Whether the block has accesses on both sides of it that the back end might merge into one.
     pub(super) parts_accesses: bool,
+    /// The loads in the work that nothing else keeps in this block.
+    pub(super) loose_loads: Vec<Value>,
 }
 
 pub(crate) fn runs_of(block: Block) -> Vec<Run> {
@@ -23,7 +25,12 @@ pub(crate) fn runs_of(block: Block) -> Vec<Run> {
         match runs.last_mut() {
             _ if !is_placeholder(instruction) => work.push(instruction),
             Some(run) if work.is_empty() => run.calls.push(instruction),
-            _ => runs.push(Run { calls: vec![instruction], work: std::mem::take(&mut work), parts_accesses: false }),
+            _ => runs.push(Run {
+                calls: vec![instruction],
+                work: std::mem::take(&mut work),
+                parts_accesses: false,
+                loose_loads: Vec::new(),
+            }),
         }
         for access in Access::all_of(instruction) {
             // Selects of pointers count as one object, as they may in the back end.
@@ -35,20 +42,32 @@ pub(crate) fn runs_of(block: Block) -> Vec<Run> {
             }
         }
     }
+    if !runs.is_empty() {
+        let anchored = anchored_in(block);
+        for run in &mut runs {
+            run.loose_loads =
+                run.work.iter().copied().filter(|at| at.is(Opcode::Load) && !anchored.contains(at)).collect();
+        }
+    }
     runs
+}
+
+/// The instructions that cannot sink to a later block, because a store, a marker or the branch needs them here.
+fn anchored_in(block: Block) -> HashSet<Value> {
+    let mut anchored = HashSet::new();
+    for instruction in std::iter::successors(Some(Value::end_of(block)), |at| at.previous()) {
+        let stays = matches!(instruction.opcode(), Some(Opcode::Store | Opcode::AtomicRMW | Opcode::AtomicCmpXchg))
+            || instruction.next().is_none()
+            || is_placeholder(instruction);
+        if stays || anchored.contains(&instruction) && !instruction.is(Opcode::Phi) {
+            anchored.extend(instruction.operands());
+        }
+    }
+    anchored
 }
 
 impl Run {
     pub(crate) fn last(&self) -> Value {
         *self.calls.last().expect("a run has a placeholder")
-    }
-
-    /// Stops the back end from moving a load to the block that uses it, and so out of its scope.
-    pub(super) fn hold_loads(&self, module: &Module) {
-        let is_used_elsewhere =
-            |load: Value| load.users().all(|user| user.block() != load.block() || user.is(Opcode::Phi));
-        for &load in self.work.iter().filter(|&&at| at.is(Opcode::Load) && is_used_elsewhere(at)) {
-            Emit::before(module, self.last()).mention(load);
-        }
     }
 }

@@ -39,12 +39,9 @@ impl<'a> Checker<'a> {
     }
 
     fn check_effect(&self, scopes: &Scopes, exit: &Site, effect: Effect) -> std::result::Result<Effect, String> {
-        let Effect::Unmatched { inside, crossed } = effect else { return Ok(effect) };
+        let Effect::Unmatched { inside, .. } = effect else { return Ok(effect) };
         let (name, inside) = (exit.describe(), inside.map(|site| scopes.sites[site].describe()));
         match inside {
-            Some(inside) if crossed => {
-                Err(format!("crossed scopes: the exit of {name} comes while {inside} is still open inside it"))
-            }
             _ if exit.names.iter().flatten().any(|name| self.closed_by_frames.contains(name)) => Ok(Effect::None),
             _ if self.calls_unknown_code.contains(&scopes.function) => Ok(effect),
             Some(inside) => {
@@ -54,6 +51,18 @@ impl<'a> Checker<'a> {
             None => Ok(effect),
         }
     }
+}
+
+/// Needs no caller to tell, so the error can name the function that has the exit.
+pub(super) fn refuse_crossed(scopes: &Scopes) -> Result<()> {
+    for (exit, effect) in scopes.sites.iter().zip(scopes.effects()) {
+        if let Effect::Unmatched { inside: Some(inside), crossed: true } = effect {
+            let (name, inside) = (exit.describe(), scopes.sites[inside].describe());
+            let message = format!("crossed scopes: the exit of {name} comes while {inside} is still open inside it");
+            return Err(Error::at(scopes.function, exit.call, &message));
+        }
+    }
+    Ok(())
 }
 
 fn check_name(site: &Site) -> std::result::Result<(), String> {

@@ -40,7 +40,7 @@ pub(crate) fn is_library(function: Function) -> bool {
     let qualified = readable.split(['(', '<']).find(|part| !part.is_empty()).unwrap_or_default();
     let outermost = outermost_name(&symbol).unwrap_or_else(|| qualified.split("::").next().unwrap_or_default());
     let is_hip_operator = qualified.contains("operator")
-        && ["HIP_vector_type", "__half", "hip_bfloat16"].iter().any(|name| readable.contains(name));
+        && ["HIP_vector_type", "__HIP_", "__hip_", "__half", "hip_bfloat16"].iter().any(|name| readable.contains(name));
     // HIP's functions are all inline, so a plain definition of the same name is the user's.
     let is_hips = function.is_discardable()
         && (PATTERNS[1].is_match(outermost) || is_hip_operator && outermost_name(&symbol).is_none());

@@ -2,7 +2,7 @@
 //! names and pair up, whatever the headers, guard classes and helper functions in between.
 
 mod check;
-mod library;
+pub(crate) mod library;
 pub(crate) mod names;
 mod normalise;
 pub(crate) mod numeric;

@@ -48,6 +48,8 @@ pub(super) fn module(module: &Module, options: &Options) -> Result<Normalised> {
     for &function in order.iter().rev().filter(|function| normaliser.helpers.contains(function)) {
         if function.is_discardable() && !function.value().is_used() {
             module.erase_function(function);
+        } else {
+            numeric::to_sentinels(module, function, options.raw_numerics, |_| false);
         }
     }
     Ok(normaliser.found)
@@ -72,7 +74,9 @@ impl Normaliser<'_> {
         let is_marker =
             |instruction| self.found.sentinels.read(instruction).is_some() || numeric::sent_word(instruction).is_some();
         if function.instructions().any(is_marker) {
-            let scopes = self.resolve_names(function)?;
+            let scopes = self.resolve_names(function, can_be_inlined)?;
+            super::check::refuse_crossed(&scopes)?;
+            is_helper |= function.instructions().any(numeric::sends_an_argument);
             self.note_locations(&scopes);
             let forwards = |site: &super::stack::Site| {
                 let forced = function.has_attribute("alwaysinline");
@@ -115,10 +119,12 @@ impl Normaliser<'_> {
     }
 
     /// Simplifies the function until its names are literals, or nothing more can be done.
-    fn resolve_names(&self, function: Function) -> Result<Scopes> {
+    fn resolve_names(&self, function: Function, can_be_inlined: bool) -> Result<Scopes> {
         let (module, sentinels) = (self.module, &self.found.sentinels);
         module.run_passes(function, "sroa");
-        numeric::to_sentinels(module, function, self.options.raw_numerics);
+        numeric::to_sentinels(module, function, self.options.raw_numerics, |send| {
+            can_be_inlined && numeric::sends_an_argument(send)
+        });
         let mut scopes = Scopes::of(module, sentinels, function)?;
         for round in 0..MAX_NAME_ROUNDS {
             let hidden = |site: &super::stack::Site| {

@@ -10,7 +10,7 @@ pub(crate) fn sent_word(instruction: Value) -> Option<Value> {
     let through_m0 = |text: String| {
         let steps: Vec<&str> =
             text.lines().filter_map(|line| line.split_whitespace().next()).filter(|&step| step != "s_nop").collect();
-        steps == ["s_mov_b32", "s_ttracedata"] && instruction.argument_count() == 1
+        steps == ["s_mov_b32", "s_ttracedata"] && matches!(instruction.argument_count(), 1 | 2)
     };
     let sends = instruction.calls("llvm.amdgcn.s.ttracedata") || instruction.assembly().is_some_and(through_m0);
     sends.then(|| instruction.operand(0))
@@ -60,10 +60,16 @@ pub(crate) fn erase_send(send: Value) {
     }
 }
 
-/// Turns the function's numeric markers into sentinels. A word of another shape stays as it is
+/// Whether an instruction sends a whole word that its function was given. Only the caller knows its flags.
+pub(super) fn sends_an_argument(instruction: Value) -> bool {
+    let unwrapped = |word: Value| if word.calls("llvm.amdgcn.readfirstlane") { word.operand(0) } else { word };
+    sent_word(instruction).is_some_and(|word| unwrapped(word).is_argument())
+}
+
+/// Turns the function's numeric markers into sentinels, but for those that are `left`. A word of another shape stays as it is
 /// if `raw`, and otherwise becomes the payload of a point, since it could pose as any marker.
-pub(super) fn to_sentinels(module: &Module, function: Function, raw: bool) {
-    for send in function.find(|instruction| sent_word(instruction).is_some()) {
+pub(super) fn to_sentinels(module: &Module, function: Function, raw: bool, left: impl Fn(Value) -> bool) {
+    for send in function.find(|instruction| sent_word(instruction).is_some() && !left(instruction)) {
         let word = match send.operand(0).as_integer() {
             Some(bits) if send.calls("llvm.amdgcn.s.ttracedata.imm") => module.word(bits as u32 & 0xFF),
             _ => send.operand(0),

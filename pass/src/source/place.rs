@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::sentinel::{Sentinel, Subject};
-use super::stack::{Effect, Site};
+use super::stack::{Effect, Scopes, Site};
 use super::{Marked, Source, names};
 use crate::ids::Ids;
 use crate::llvm::{Emit, IntPredicate, Module, Opcode, Value};
@@ -34,12 +34,24 @@ impl Placer<'_> {
                 }
             }
         }
+        self.seal_joins(&marked.scopes);
         for (site, effect) in marked.scopes.sites.iter().zip(&marked.effects) {
             self.place(site, effect);
             site.call.erase();
         }
         if !self.is_open.is_empty() {
             module.run_passes(function, "mem2reg");
+        }
+    }
+
+    /// Where paths with different scopes meet, the optimiser must not move the like last
+    /// instructions of each into the meeting. A placeholder that closes nothing is in its way.
+    fn seal_joins(&self, scopes: &Scopes) {
+        for (block, stack) in scopes.stacks.ends.iter().enumerate() {
+            if matches!(scopes.cfg.successors[block][..], [next] if scopes.stacks.starts[next] != *stack) {
+                let end = Value::end_of(scopes.cfg.blocks[block]);
+                Placeholder::Close(self.slot(stack.0.len())).insert(&Emit::before(self.module, end));
+            }
         }
     }
 

@@ -128,6 +128,12 @@ impl Sentinels {
         emit.call(emit.module.declare(name, 1), &[word]);
     }
 
+    /// Erases every call too, so that a failed compile reports nothing but its cause.
+    pub(crate) fn discard(self, module: &Module) {
+        module.definitions().into_iter().flat_map(|function| self.calls_in(function)).for_each(Value::erase);
+        self.erase(module);
+    }
+
     /// Erases the declarations. One that is still in use has had its address taken, and fails the link.
     pub(crate) fn erase(self, module: &Module) {
         self.0
