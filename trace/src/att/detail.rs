@@ -20,16 +20,15 @@ const TIMELINES: usize = 64;
 pub(super) struct Details {
     family: Family,
     ops: OpTable,
-    timelines: Vec<Timeline>,
+    timelines: [Timeline; TIMELINES],
     /// gfx9: a running guess at the order in which the four SIMDs take turns.
     turn: u64,
 }
 
 impl Details {
-    pub fn new(header: Header, wanted: bool) -> Self {
-        let timelines = (0..if wanted { TIMELINES } else { 0 }).map(|_| Timeline::new(header.family)).collect();
-        let ops = if wanted { OpTable::new(header) } else { OpTable::default() };
-        Self { family: header.family, ops, timelines, turn: 3 }
+    pub fn new(header: Header) -> Box<Self> {
+        let timelines = std::array::from_fn(|_| Timeline::new(header.family));
+        Box::new(Self { family: header.family, ops: OpTable::new(header), timelines, turn: 3 })
     }
 
     #[inline]

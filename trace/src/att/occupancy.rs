@@ -36,12 +36,12 @@ pub(super) struct Occupancy<'a, S: WaveSink> {
     /// For each [`Location::index`], its place in `seats`, or a number beyond them.
     seat_numbers: Box<[u16; LOCATIONS]>,
     seats: Vec<Seat<S::Wave>>,
-    details: Details,
+    details: Box<Details>,
 }
 
 impl<'a, S: WaveSink> Occupancy<'a, S> {
     pub fn new(sink: &'a mut S, header: Header) -> Self {
-        let (seat_numbers, details) = (Box::new([u16::MAX; _]), Details::new(header, S::DETAIL));
+        let (seat_numbers, details) = (Box::new([u16::MAX; _]), Details::new(header));
         Self { sink, summary: Summary::default(), seat_numbers, seats: Vec::new(), details }
     }
 

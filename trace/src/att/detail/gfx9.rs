@@ -20,17 +20,25 @@ impl Details {
     pub(super) fn apply_gfx9(&mut self, kind: TokenKind, bits: u64, time: u64) {
         if kind == TokenKind::Issue {
             let first = gfx9::ISSUE_SIMD.of(bits) as usize * 16;
-            let mut states = gfx9::ISSUE_STATES.of(bits);
-            while states != 0 {
-                let slot = states.trailing_zeros() / 2;
-                self.timelines[first + slot as usize].issue(states >> (2 * slot) & 3, time);
-                states &= !(3 << (2 * slot));
-            }
+            let states = gfx9::ISSUE_STATES.of(bits) as u32;
+            // The low and the high bit of each slot's state.
+            let (low, high) = (states & 0x5_5555, states >> 1 & 0x5_5555);
+            let timelines = &mut self.timelines[first..first + 16];
+            for_each_slot(high & !low, |slot| timelines[slot].issued(time));
+            for_each_slot(low, |slot| timelines[slot].stalled_or_waited(high >> (2 * slot) & 1 == 1, time));
         } else {
             let (simd, op) = (gfx9::INST_SIMD.of(bits), GFX9.inst_op.of(bits));
             let timeline = &mut self.timelines[(simd * 16 + GFX9.inst_slot.of(bits)) as usize];
             timeline.close(op, self.ops.get(op), time, simd, &mut self.turn);
         }
+    }
+}
+
+#[inline(always)]
+fn for_each_slot(mut states: u32, mut visit: impl FnMut(usize)) {
+    while states != 0 {
+        visit(states.trailing_zeros() as usize / 2);
+        states &= states - 1;
     }
 }
 
@@ -45,25 +53,25 @@ fn trim(record: &mut Instruction, time: u64) {
 
 impl Timeline {
     #[inline(always)]
-    fn issue(&mut self, state: u64, now: u64) {
-        if !self.listening {
-            return;
+    fn issued(&mut self, now: u64) {
+        if self.listening {
+            let stall = span(std::mem::replace(&mut self.mark, NEVER), now + 1);
+            self.push(now, now, stall, 0, Category::Salu);
         }
-        match state {
-            gfx9::STALLED => self.mark = now,
-            gfx9::ISSUED => {
-                let stall = span(std::mem::replace(&mut self.mark, NEVER), now + 1);
-                self.push(now, now, stall, 0, Category::Salu);
-            }
-            _ => {
-                let previous = self.records.last_mut().filter(|previous| previous.duration != 0);
-                let start = previous.map_or(now, |previous| {
-                    trim(previous, now);
-                    previous.end().min(now)
-                });
-                let duration = span(start, now + u64::from(TURN));
-                self.push(start, now, duration, duration, Category::Wait);
-            }
+    }
+
+    #[inline(always)]
+    fn stalled_or_waited(&mut self, waited: bool, now: u64) {
+        if self.listening && waited {
+            let previous = self.records.last_mut().filter(|previous| previous.duration != 0);
+            let start = previous.map_or(now, |previous| {
+                trim(previous, now);
+                previous.end().min(now)
+            });
+            let duration = span(start, now + u64::from(TURN));
+            self.push(start, now, duration, duration, Category::Wait);
+        } else if self.listening {
+            self.mark = now;
         }
     }
 
@@ -75,18 +83,18 @@ impl Timeline {
             }
             return;
         }
-        let count = self.records.len();
+        let (count, records) = (self.records.len(), &mut self.records[..]);
         let mut index = self.oldest_open.max(count.saturating_sub(MAX_OPEN));
-        while index < count && self.records[index].duration != 0 {
+        while index < count && records[index].duration != 0 {
             index += 1;
         }
         self.oldest_open = index;
-        let Some(&Instruction { issue, stall: mark, .. }) = self.records.get(index) else { return };
+        let Some(&Instruction { issue, stall: mark, .. }) = records.get(index) else { return };
 
-        *turn += u64::from(count >= 2 && self.records[count - 2].end() > issue);
+        *turn += u64::from(count >= 2 && records[count - 2].end() > issue);
         let previous_end = index.checked_sub(1).map_or(0, |previous| {
-            trim(&mut self.records[previous], issue);
-            self.records[previous].end()
+            trim(&mut records[previous], issue);
+            records[previous].end()
         });
         let Some((category, lag)) = meaning else { return self.drop_open(op as usize, now) };
 
@@ -94,7 +102,7 @@ impl Timeline {
         let end = issue.max(now.saturating_sub(expected_delay)) + u64::from(TURN);
         let time = select_unpredictable(mark == 0, issue, (issue + 1 - u64::from(mark)).max(previous_end));
         let (stall, duration) = (span(time, issue), span(time, end).max(TURN));
-        self.records[index] = Instruction { time, issue, stall, duration, category, arrival: false };
+        records[index] = Instruction { time, issue, stall, duration, category, arrival: false };
         self.oldest_open = index + 1;
         self.latest_of_op[op as usize % 32] = index as u32 + 1;
         self.listening = op != ops::GFX9_TRAP;

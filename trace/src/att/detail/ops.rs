@@ -136,8 +136,7 @@ const GFX12: Rows = &[
 ];
 
 /// The category and cycles of each op. An op without them makes no record.
-#[derive(Default)]
-pub(in crate::att) struct OpTable(Vec<Option<(Category, u32)>>);
+pub(in crate::att) struct OpTable([Option<(Category, u32)>; IMMEDIATE as usize + 1]);
 
 impl OpTable {
     pub fn new(header: Header) -> Self {
@@ -149,7 +148,7 @@ impl OpTable {
             Family::Gfx1250 => (&[], Bits::NONE),
         };
         let double = 1 << rate.of(header.bits).saturating_sub(1);
-        let mut table = vec![None; PLAIN_VALU as usize];
+        let mut table = [None; _];
         for (category, ops, takes) in layers.iter().copied().flatten() {
             for (place, op) in (0..).zip(ops.clone()) {
                 let cycles = match *takes {
@@ -161,7 +160,8 @@ impl OpTable {
                 table[op] = Some((*category, cycles));
             }
         }
-        table.extend([Some((Valu, 1)), Some((Wait, 1))]);
+        table[PLAIN_VALU as usize] = Some((Valu, 1));
+        table[IMMEDIATE as usize] = Some((Wait, 1));
         Self(table)
     }
 
