@@ -30,7 +30,11 @@ compile() {
     "$SQTT_LLVM_PREFIX/bin/clang++" -x hip -nogpuinc -nogpulib -O2 -include tests/src/bare.h -DSQTT_ENABLED=1 \
         -fpass-plugin=target/release/libsqttpass.so --offload-arch=gfx942 -c "$work/seed.hip" "$@"
 }
-echo 'KERNEL k(int* out) { SQTT_SCOPE("a"); sqtt_marker_data("b", *out); sqtt_marker_point("c"); }' >"$work/seed.hip"
+cat >"$work/seed.hip" <<'SOURCE'
+struct dim3 { unsigned x, y, z; };
+extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, void*);
+KERNEL k(int* out) { SQTT_SCOPE("a"); sqtt_marker_data("b", *out); sqtt_marker_point("c"); }
+SOURCE
 
 seed_bundle() {
     compile --cuda-device-only --no-gpu-bundle-output -o "$work/bundle/code-object"
@@ -53,5 +57,5 @@ for target in "$@"; do
     "seed_$target"
     # Stable Rust has no sanitizers. Overflow checks and assertions are on.
     TMPDIR=$work cargo fuzz run --sanitizer none --codegen-units 16 "$target" "$work/$target" -- \
-        "${length[@]}" -timeout=10 -rss_limit_mb=4096 -verbosity=0 -print_final_stats=1
+        "${length[@]}" -timeout=10 -rss_limit_mb=4096 -verbosity=0 -print_funcs=0 -print_final_stats=1
 done

@@ -39,7 +39,10 @@ impl WaveSink for Checker {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(trace) = Trace::from_bytes(bytes) else { return };
+    // Now and then repeat the end, to reach what only long waves and many windows do.
+    let repeats = if bytes.len() % 64 == 0 { 3000 } else { 0 };
+    let bytes = [bytes, &bytes[bytes.len().saturating_sub(24)..].repeat(repeats)].concat();
+    let Ok(trace) = Trace::from_bytes(&bytes) else { return };
     let mut checker = Checker::default();
     let summary = trace.waves(&mut checker).expect("memory is readable");
     assert_eq!(summary, trace.events(&mut ()).expect("memory is readable"));
