@@ -75,6 +75,7 @@ fn a_saved_report_reads_back_as_it_was() {
         ("\"version\": 1", "\"version\": 2", "update sqtt-markers"),
         ("\"complete\": false", "\"complete\": true", "contradicts"),
         ("\"outer\",", "\"renamed\",", "has no parent"),
+        ("\"total_cycles\": 100,", "\"total_cycles\": 110,", "not the sum"),
         ("\"dispatch\": 0", "\"dispatch\": 9", "names a dispatch"),
     ];
     for (from, to, cause) in edits {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Basis, Kernel, Point, Problem, Profile, Scope, ScopeKind};
+use super::{Basis, Kernel, Point, Problem, ProblemKind, Profile, Scope, ScopeKind};
 
 /// The `format` key of a saved report.
 pub const FORMAT: &str = "sqtt-markers-report";
@@ -148,9 +148,13 @@ impl Profile {
             Header { version, .. } if version != VERSION => return Err(StoredError::Version(version)),
             _ => {}
         }
-        let document: Document = serde_json::from_slice(json)?;
-        if document.complete != document.problems.is_empty() {
+        let mut document: Document = serde_json::from_slice(json)?;
+        if document.complete && !document.problems.is_empty() {
             return Err(StoredError::Inconsistent("`complete` contradicts `problems`".to_owned()));
+        }
+        if !document.complete && document.problems.is_empty() {
+            let (file, message) = ("the saved report".to_owned(), "it is marked as incomplete".to_owned());
+            document.problems.to_mut().push(Problem { file, kind: ProblemKind::Other, count: 1, message });
         }
         Ok(Self {
             basis: document.basis,
@@ -158,7 +162,8 @@ impl Profile {
             problems: document.problems.into_owned(),
             notes: document.notes.into_owned(),
             host: document.host.map(Cow::into_owned),
-            kernels: kernels(document.kernels, document.scopes, document.points).map_err(StoredError::Inconsistent)?,
+            kernels: kernels(document.basis, document.kernels, document.scopes, document.points)
+                .map_err(StoredError::Inconsistent)?,
             ..Self::default()
         })
     }
@@ -166,6 +171,7 @@ impl Profile {
 
 /// Puts the flat rows back into trees. The rows may be in any order.
 fn kernels(
+    basis: Basis,
     rows: Vec<KernelRow>,
     mut scopes: Vec<Placed<Figures>>,
     points: Vec<Placed<Cow<Point>>>,
@@ -203,6 +209,14 @@ fn kernels(
         let (kernel, scope) = (&mut kernels[root], std::mem::take(&mut tree[id].value));
         if scope.by_dispatch.iter().any(|part| part.dispatch >= kernel.dispatches.len()) {
             return Err(format!("the scope {:?} names a dispatch that {:?} lacks", scope.name, kernel.name));
+        }
+        // `report` shows the total and `diff` compares its parts. Samples can lack a dispatch, but no wave does.
+        let parts = scope.by_dispatch.iter().fold(0, |sum: u64, part| sum.saturating_add(part.total));
+        if basis == Basis::Markers && parts != scope.total {
+            return Err(format!(
+                "the total of {:?} in {:?} is not the sum of its by_dispatch",
+                scope.name, kernel.name
+            ));
         }
         kernel.scopes.push(scope);
     }

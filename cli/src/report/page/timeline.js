@@ -9,6 +9,8 @@ const timeline = (() => {
   // The lanes on show, each with its top.
   let shown = [];
   let [from, to] = [0, 1];
+  // Kept from frame to frame, until the group or the selection changes.
+  let labelStyles = null;
   let marked;
   let measured = null;
   let pointerX = null;
@@ -55,7 +57,7 @@ const timeline = (() => {
   function showGroup(index) {
     byId("group").value = index;
     slices = new Slices(index);
-    marked = measured = undefined;
+    marked = measured = labelStyles = undefined;
     surface.scroller.scrollTop = 0;
     layOut();
     setView(0, Infinity);
@@ -74,7 +76,7 @@ const timeline = (() => {
   }
 
   // Paints one row into a line of pixels, and notes the slices that are wide enough for a name.
-  function paintRow(row, line, labelStyles, wide) {
+  function paintRow(row, line, wide) {
     const { start, end, label } = slices;
     const scale = line.length / (to - from);
     for (let place = slices.firstEndingAfter(row, from), free = 0; place < row.length && free < line.length; ) {
@@ -139,7 +141,8 @@ const timeline = (() => {
 
   function draw(context, scrolled) {
     const colors = Object.fromEntries(["card", "text", "quiet", "accent"].map((name) => [name, themeColor(name)]));
-    const [height, labelStyles, rows] = [rowHeight(), styles(), []];
+    const [height, rows] = [rowHeight(), []];
+    labelStyles ??= styles();
     let nextName = -Infinity;
     context.fillStyle = colors.quiet;
     for (const { lane, top, height: laneHeight } of shown) {
@@ -156,7 +159,7 @@ const timeline = (() => {
 
     const image = new ImageData(plotWidth(), Math.max(rows.length, 1));
     const pixels = new Uint32Array(image.data.buffer);
-    rows.forEach(({ row, wide }, index) => paintRow(row, pixels.subarray(index * image.width, (index + 1) * image.width), labelStyles, wide));
+    rows.forEach(({ row, wide }, index) => paintRow(row, pixels.subarray(index * image.width, (index + 1) * image.width), wide));
     Object.assign(strip, { width: image.width, height: image.height }).getContext("2d").putImageData(image, 0, 0);
     context.imageSmoothingEnabled = false;
     rows.forEach(({ y, wide }, index) => {
@@ -266,6 +269,7 @@ const timeline = (() => {
     const hasKernel = (group) => !group.is_host && group.labels.some(([name, parent]) => parent === null && name === state.kernel?.name);
     if (!slices || (state.kernel !== before.kernel && !hasKernel(slices.group))) showGroup(Math.max(data.groups.findIndex(hasKernel), 0));
     byId("slowest").disabled = !state.selected || !slices.labels.some((label) => label.scope === state.selected);
+    labelStyles = null;
     surface.redraw();
   });
   return { surface, view: () => ({ from, to, slices: slices.count }) };
