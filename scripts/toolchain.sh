@@ -40,6 +40,8 @@ use_debian() {
         export_value HIP_CLANG_PATH "$home/clang/bin"
         export_value DEVICE_LIB_PATH "$root/.toolchain/devlibs/lib/amdgcn/bitcode"
         export_value HIPCC_COMPILE_FLAGS_APPEND "-std=c++17 -include $root/scripts/hip_compat.h"
+        # conda-forge's clang links inside a sysroot of its own, which lacks Debian's HIP library.
+        [ ! -d "$llvm/conda-meta" ] || export_value HIPCC_LINK_FLAGS_APPEND --sysroot=/
     } >>"$draft"
 }
 

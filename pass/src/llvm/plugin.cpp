@@ -22,6 +22,25 @@ namespace {
 
 enum Stage : unsigned { BeforeOptimising, AfterInlining, AfterOptimising };
 
+// Two interfaces changed on the way to LLVM 23. AMD's snapshots can have either form, so the headers decide.
+template <typename Level> unsigned speedLevelOf(Level level) {
+    if constexpr (std::is_enum_v<Level>)
+        return static_cast<unsigned>(level);
+    else
+        return level.getSpeedupLevel();
+}
+
+template <typename Info> using AtUse = decltype(std::declval<Info>().isDivergentAtUse(std::declval<Use&>()));
+template <typename Info, typename = void> constexpr bool hasAtUse = false;
+template <typename Info> constexpr bool hasAtUse<Info, std::void_t<AtUse<Info>>> = true;
+
+template <typename Info> bool isDivergent(Info& uniformity, Use& use) {
+    if constexpr (hasAtUse<Info>)
+        return uniformity.isDivergentAtUse(use);
+    else
+        return uniformity.isDivergentUse(use);
+}
+
 struct SqttMarkersPass : PassInfoMixin<SqttMarkersPass> {
     PassBuilder& builder;
     Stage stage;
@@ -41,7 +60,7 @@ struct SqttMarkersPass : PassInfoMixin<SqttMarkersPass> {
 void registerStages(PassBuilder& builder) {
     auto add = [&builder](Stage stage) {
         return [&builder, stage](ModulePassManager& passes, OptimizationLevel level, auto...) {
-            passes.addPass(SqttMarkersPass(builder, stage, level.getSpeedupLevel()));
+            passes.addPass(SqttMarkersPass(builder, stage, speedLevelOf(level)));
         };
     };
     builder.registerPipelineStartEPCallback(add(BeforeOptimising));
@@ -107,7 +126,7 @@ bool sqtt_is_divergent_branch(Host* host, BasicBlock* block) {
 
 bool sqtt_is_divergent_operand(Host* host, Instruction* user, unsigned index) {
     auto& uniformity = host->analyses.getResult<UniformityInfoAnalysis>(*user->getFunction());
-    return uniformity.isDivergentUse(user->getOperandUse(index));
+    return isDivergent(uniformity, user->getOperandUse(index));
 }
 
 // Whether an instruction for which `writes` holds may have changed the loaded memory since the function began.
