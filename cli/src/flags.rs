@@ -109,13 +109,17 @@ impl clap::FromArgMatches for OptionArgs {
     }
 }
 
+/// `hipcc $(sqtt-markers flags ...)` ignores our exit status, and must not quietly build without markers.
+pub fn stop_the_compile() {
+    let _ = output::emit(None, |out| writeln!(out, "--sqtt-markers-flags-failed"));
+}
+
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let flags = Installation::for_compiler(args.compiler.compiler.as_deref())
         .and_then(|installation| Flags::new(&installation, &args.options.0, args.roctx));
     let mut flags = flags.inspect_err(|_| {
-        // `hipcc $(sqtt-markers flags ...)` ignores our exit status, and must not quietly build without markers.
         if matches!(args.format, Format::Shell) {
-            let _ = output::emit(None, |out| writeln!(out, "--sqtt-markers-flags-failed"));
+            stop_the_compile();
         }
     })?;
     if args.link {

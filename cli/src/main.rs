@@ -19,9 +19,15 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+const EXAMPLES: &str = "Examples:
+  hipcc $(sqtt-markers flags) app.cpp -o app
+  sqtt-markers list-ids app
+  sqtt-markers record -o run -- ./app
+  sqtt-markers report run";
+
 /// Shows where the cycles go inside an AMD GPU kernel.
 #[derive(Parser)]
-#[command(name = "sqtt-markers", version)]
+#[command(name = "sqtt-markers", version, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -74,7 +80,13 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse().command).unwrap_or_else(|error| {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().nth(1).is_some_and(|command| command == "flags") {
+            flags::stop_the_compile();
+        }
+        error.exit()
+    });
+    run(cli.command).unwrap_or_else(|error| {
         output::note(format_args!("{error:#}"));
         ExitCode::from(2)
     })

@@ -76,3 +76,23 @@ fn with_members(manifest: &str, members: &[&str]) -> String {
     let (before, after) = around.expect("the workspace lists its members");
     format!("{before}\nmembers = {members:?}{after}")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_embedded_workspace_is_whole_and_keeps_the_locked_versions() {
+        let workspace = TempDir::new().unwrap();
+        unpack(workspace.path()).unwrap();
+        let lock = || fs::read_to_string(workspace.path().join("Cargo.lock")).unwrap();
+        let embedded = lock();
+        let mut tree = Command::new("cargo");
+        tree.args(["tree", "--package", "sqtt-pass", "--package", "sqtt-roctx", "--no-default-features", "--offline"]);
+        let done = tree.current_dir(workspace.path()).output().unwrap();
+        assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+        let pruned = lock();
+        assert!(pruned.len() < embedded.len());
+        assert!(pruned.lines().filter(|line| line.starts_with("checksum")).all(|line| embedded.contains(line)));
+    }
+}

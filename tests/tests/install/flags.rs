@@ -48,8 +48,11 @@ fn map_mode_gets_line_tables() {
 
 #[test]
 fn a_bad_option_also_stops_the_compile_that_ignores_the_status() {
-    let message = User::installed().fail("hipcc $(sqtt-markers flags --functions many) -c auto.hip");
-    assert_has(&message, &["SQTT_INSTRUMENT_FUNCTIONS=many is not allowed", "sqtt-markers-flags-failed"]);
+    let user = User::installed();
+    for (option, reason) in [("--functions many", "FUNCTIONS=many is not allowed"), ("--funtions 9", "'--functions'")] {
+        let message = user.fail(&format!("hipcc $(sqtt-markers flags {option}) -c auto.hip"));
+        assert_has(&message, &[reason, "sqtt-markers-flags-failed"]);
+    }
 }
 
 #[test]
