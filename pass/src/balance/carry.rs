@@ -164,7 +164,10 @@ pub(super) fn limits(cfg: &Cfg, analyses: &Analyses, states: &Solution<State>) -
     for (block, predecessors) in cfg.predecessors.iter().enumerate().filter(|(_, list)| list.len() > 1) {
         let looping = &predecessors[predecessors.partition_point(|&from| from < block)..];
         let among_loop_edges = common_dominator(&dominator, looping).filter(|_| looping.len() > 1);
-        for branch in dominator[block].into_iter().chain(among_loop_edges).filter(|&branch| is_branch(branch)) {
+        // Lanes can also meet at a block that a uniform branch further up leads to by another way.
+        let lanes_meet = predecessors.iter().filter(|&&from| from < block && parts_lanes[from]).count() > 1;
+        let decides = |&branch: &usize| is_branch(branch) || lanes_meet && regions.successors[branch].len() > 1;
+        for branch in dominator[block].into_iter().chain(among_loop_edges).filter(decides) {
             bounded[branch].push((2 * block, 0));
         }
     }
