@@ -55,3 +55,12 @@ pub(super) fn fix(module: &Module, function: Function) {
     }
     function.instructions().filter(|&at| is_sum(at) || at.is(Opcode::FMul)).for_each(|at| at.forbid_contraction(at));
 }
+
+/// Spares the back end's sinking pass its quadratic time in a very long block: it compares each call
+/// with every later store, unless the call is convergent.
+pub(super) fn settle_in_long_blocks(function: Function) {
+    const LONG: usize = 2000;
+    for block in function.blocks().into_iter().filter(|&block| Value::all_of(block).nth(LONG).is_some()) {
+        Value::all_of(block).filter(|at| at.calls("llvm.fmuladd")).for_each(|call| call.add_call_attributes(&["convergent"]));
+    }
+}

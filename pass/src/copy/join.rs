@@ -73,7 +73,8 @@ impl<'a> Joiner<'a> {
             let call = Emit::before(module, Value::end_of(untraced)).call(idle, &kernel.arguments());
             assert!(call.inline(), "the idle copy of {} cannot be inlined", kernel.name());
         }
-        module.erase_function(idle);
+        super::contract::settle_in_long_blocks(kernel);
+ module.erase_function(idle);
     }
 
     /// Erases the functions that no kernel calls any more.
