@@ -8,6 +8,9 @@ use crate::llvm::{Block, Emit, Module, Opcode, Value};
 use crate::lower::runs_of;
 use crate::placeholder::{has_placeholders, is_placeholder};
 
+/// A function with more is not vectorised at all, which spares it two slow runs.
+const MAX_MARKERS_WITH_PACKING: usize = 2000;
+
 /// The bits that an instruction computes or moves, which packing leaves the same in sum.
 fn work_bits(module: &Module, instruction: Value) -> u64 {
     let is_arithmetic = matches!(
@@ -37,6 +40,10 @@ pub(crate) fn cut_blocks(module: &Module) {
     for function in
         module.definitions().into_iter().filter(|&function| module.is_optimised() && has_placeholders(function))
     {
+        if function.instructions().filter(|&at| is_placeholder(at)).nth(MAX_MARKERS_WITH_PACKING).is_some() {
+            function.set_attribute("noimplicitfloat", true);
+            continue;
+        }
         let scratch = function.duplicate(".sqtt.packing");
         module.run_passes(scratch, "slp-vectorizer");
         let differs = |(own, packed): &(Block, Block)| profile(module, *own) != profile(module, *packed);

@@ -1,8 +1,9 @@
 //! Markers as they travel through the optimiser.
 //!
 //! A placeholder is a call of `llvm.annotation`, which costs nothing when LLVM weighs inlining or
-//! unrolling and touches no memory that the program can see. It is `convergent` and `nomerge`, so
-//! the optimiser neither copies it into the two sides of a branch nor joins two into one.
+//! unrolling. It may read memory, so no store passes it, but writes none that the program can see.
+//! It is `convergent` and `nomerge`, so the optimiser neither copies it into the two sides of a
+//! branch nor joins two into one.
 
 use crate::llvm::{Emit, Function, Opcode, Value};
 
@@ -75,7 +76,7 @@ impl Placeholder {
         };
         let place = slot.map_or(0, |slot| u64::from(slot.function) << 32 | u64::from(slot.level) << 16);
         let tag = emit.module.number_as_pointer(place | u64::from(extra.is_some()) << 8 | kind);
-        let call = emit.intrinsic(INTRINSIC, &[id, tag], &[id, tag, emit.null(), extra.unwrap_or(zero)]);
+        let call = emit.reading_intrinsic(INTRINSIC, &[id, tag], &[id, tag, emit.null(), extra.unwrap_or(zero)]);
         call.add_call_attributes(&["convergent", "nomerge"]);
     }
 }

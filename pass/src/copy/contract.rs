@@ -61,6 +61,8 @@ pub(super) fn fix(module: &Module, function: Function) {
 pub(super) fn settle_in_long_blocks(function: Function) {
     const LONG: usize = 2000;
     for block in function.blocks().into_iter().filter(|&block| Value::all_of(block).nth(LONG).is_some()) {
-        Value::all_of(block).filter(|at| at.calls("llvm.fmuladd")).for_each(|call| call.add_call_attributes(&["convergent"]));
+        Value::all_of(block)
+            .filter(|at| at.calls("llvm.fmuladd"))
+            .for_each(|call| call.add_call_attributes(&["convergent"]));
     }
 }

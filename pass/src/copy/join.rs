@@ -74,7 +74,7 @@ impl<'a> Joiner<'a> {
             assert!(call.inline(), "the idle copy of {} cannot be inlined", kernel.name());
         }
         super::contract::settle_in_long_blocks(kernel);
- module.erase_function(idle);
+        module.erase_function(idle);
     }
 
     /// Erases the functions that no kernel calls any more.

@@ -27,7 +27,7 @@ const FEW_RUNS: usize = 2;
 /// Catches up on the simplifications that the markers were in the way of.
 const TIDY_UP: &str = "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts;sink-common-insts>,\
                        loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(indvars,loop-deletion),\
-                       adce,simplifycfg,instcombine<no-verify-fixpoint>";
+                       dse,adce,simplifycfg,instcombine<no-verify-fixpoint>";
 
 pub(crate) fn is_idle_copy(function: Function) -> bool {
     function.name().ends_with(IDLE_SUFFIX)

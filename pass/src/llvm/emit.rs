@@ -70,22 +70,34 @@ impl<'m> Emit<'m> {
         built(self.builder.build_call(callee.0, &arguments(values), ""))
     }
 
+    fn declare(&self, intrinsic: &str, overloads: &[Value]) -> Function {
+        let types: Vec<_> = overloads.iter().map(|value| value.basic().get_type()).collect();
+        let declared = Intrinsic::find(intrinsic).and_then(|found| found.get_declaration(&self.module.inner, &types));
+        Function(declared.unwrap_or_else(|| panic!("this LLVM lacks {intrinsic}")))
+    }
+
     /// Calls an intrinsic that is overloaded on the types of `overloads`.
     pub(crate) fn intrinsic(&self, name: &str, overloads: &[Value], values: &[Value]) -> Value {
-        let types: Vec<_> = overloads.iter().map(|value| value.basic().get_type()).collect();
-        let declared =
-            Intrinsic::find(name).and_then(|intrinsic| intrinsic.get_declaration(&self.module.inner, &types));
-        self.call(Function(declared.unwrap_or_else(|| panic!("this LLVM lacks {name}"))), values)
+        self.call(self.declare(name, overloads), values)
+    }
+
+    fn call_with_bundle(&self, callee: Function, values: &[Value], tag: &str, bundled: &[Value]) -> Value {
+        let bundle = inkwell::values::OperandBundle::create(
+            tag,
+            &bundled.iter().map(|value| value.basic().into()).collect::<Vec<_>>(),
+        );
+        built(self.builder.build_direct_call_with_operand_bundles(callee.0, &arguments(values), &[bundle], ""))
+    }
+
+    /// As [`Self::intrinsic`], but the optimiser must assume that the call also reads memory.
+    pub(crate) fn reading_intrinsic(&self, name: &str, overloads: &[Value], values: &[Value]) -> Value {
+        self.call_with_bundle(self.declare(name, overloads), values, "deopt", &[])
     }
 
     /// Uses a value at this place in the IR, without any machine instruction.
     pub(crate) fn mention(&self, value: Value) {
-        let declared =
-            Intrinsic::find("llvm.sideeffect").and_then(|found| found.get_declaration(&self.module.inner, &[]));
-        let bundle = inkwell::values::OperandBundle::create(super::value::MENTION_TAG, &[value.basic().into()]);
-        let call =
-            self.builder.build_direct_call_with_operand_bundles(declared.expect("llvm.sideeffect"), &[], &[bundle], "");
-        built(call).touch_only_hidden_memory();
+        self.call_with_bundle(self.declare("llvm.sideeffect", &[]), &[], super::value::MENTION_TAG, &[value])
+            .touch_only_hidden_memory();
     }
 
     pub(crate) fn asm(&self, asm: &Asm) -> Value {
