@@ -100,6 +100,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Format::Perfetto => perfetto::write(out, &profile),
         Format::Html => html::write(out, &profile, &title),
     })?;
+    if matches!(format, Format::Csv | Format::Folded) && profile.kernels.is_empty() && profile.host.is_some() {
+        output::note("this format has only device scopes, and there are none: the host's side is in the other formats");
+    }
     // A table on standard output has said all this, except to someone who watches only for errors.
     if format != Format::Table || file.is_some() {
         table::remarks(&profile).iter().for_each(output::note);

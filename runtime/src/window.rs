@@ -27,7 +27,7 @@ fn tell_profiler(control: fn(&Roctx) -> Option<extern "C" fn(u64) -> std::ffi::c
 pub struct CaptureWindow(());
 
 impl CaptureWindow {
-    /// Opens a window. Wait for its kernels before dropping it: a thread trace ends with the window.
+    /// Opens a window. A thread trace ends with it, so wait for its kernels first, unless `record` runs the program.
     pub fn open() -> Self {
         let mut open = open_windows();
         let open = open.get_or_insert(0);

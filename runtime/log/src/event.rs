@@ -7,6 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::Regions;
 
+/// The part of a stack that an event lists, and how many ranges that leaves out.
+///
+/// A stack of more than 1,024 comes from a missing pop in a loop, and to repeat it in each event would fill the disk.
+pub fn listed_ranges(stack: &[String]) -> (Cow<'_, [String]>, usize) {
+    const MAX_DEPTH: usize = 1024;
+    const LISTED_OF_DEEPER: usize = 16;
+    let listed = if stack.len() > MAX_DEPTH { &stack[..LISTED_OF_DEEPER] } else { stack };
+    (listed.into(), stack.len() - listed.len())
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 /// One entry of a launch log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
@@ -33,6 +47,7 @@ pub enum RangeKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Range<'log> {
     /// The program's text.
+    #[serde(borrow)]
     pub name: Cow<'log, str>,
     /// How it was opened.
     pub kind: RangeKind,
@@ -44,12 +59,16 @@ pub struct Range<'log> {
     pub end_ns: Option<u64>,
     /// The pushed ranges round it, outermost first. A started range has none.
     pub parents: Cow<'log, [String]>,
+    /// How many inner ranges `parents` leaves out. See [`listed_ranges`].
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unlisted: usize,
 }
 
 /// A named instant.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mark<'log> {
     /// The program's text.
+    #[serde(borrow)]
     pub name: Cow<'log, str>,
     /// The thread that made it.
     pub thread: u32,
@@ -101,8 +120,10 @@ impl Geometry {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch<'log> {
     /// The demangled name.
+    #[serde(borrow)]
     pub kernel: Cow<'log, str>,
     /// The mangled name.
+    #[serde(borrow)]
     pub symbol: Cow<'log, str>,
     /// What the call did.
     pub kind: LaunchKind,
@@ -110,6 +131,9 @@ pub struct Launch<'log> {
     pub collected: bool,
     /// The ranges pushed on its thread, outermost first.
     pub ranges: Cow<'log, [String]>,
+    /// How many inner ranges `ranges` leaves out. See [`listed_ranges`].
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unlisted: usize,
     /// The started ranges that were open, oldest first.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub started_ranges: Cow<'log, [String]>,

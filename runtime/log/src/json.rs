@@ -1,10 +1,10 @@
 //! `host-<pid>.json`: the stored form of a launch log, with one event on each line.
 
 use std::fmt;
-use std::io::{self, BufRead, Write};
+use std::io::{self, Write};
 use std::marker::PhantomData;
 
-use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::{Event, LogError, Process, Replay, VERSION};
 
@@ -56,13 +56,9 @@ fn write_events(replay: impl Fn(Sink<'_>) -> Result<Process, LogError>, out: &mu
     Ok(writeln!(out, "}}")?)
 }
 
-/// Reads a log, with or without a byte order mark, and gives its events in the order of the file.
-pub fn read(mut input: impl BufRead, mut sink: impl FnMut(&Event<'_>)) -> Result<Process, LogError> {
-    const MARK: &[u8] = "\u{feff}".as_bytes();
-    if input.fill_buf()?.starts_with(MARK) {
-        input.consume(MARK.len());
-    }
-    let mut json = serde_json::Deserializer::from_reader(input);
+/// Reads a log, and gives its events in the order of the file.
+pub fn read(text: &[u8], mut sink: impl FnMut(&Event<'_>)) -> Result<Process, LogError> {
+    let mut json = serde_json::Deserializer::from_slice(text);
     let mut document = Document { sink: &mut sink, format: None, version: None, process: None };
     let parsed = de::Deserializer::deserialize_map(&mut json, &mut document).and_then(|()| json.end());
     // Another version may have another shape, so it is named before any fault in the shape.
@@ -120,7 +116,7 @@ fn each<Item, Take: FnMut(Item)>(take: Take) -> Each<Item, Take> {
     Each(take, PhantomData)
 }
 
-impl<'de, Item: DeserializeOwned, Take: FnMut(Item)> DeserializeSeed<'de> for Each<Item, Take> {
+impl<'de, Item: Deserialize<'de>, Take: FnMut(Item)> DeserializeSeed<'de> for Each<Item, Take> {
     type Value = ();
 
     fn deserialize<Json: de::Deserializer<'de>>(self, json: Json) -> Result<(), Json::Error> {
@@ -128,7 +124,7 @@ impl<'de, Item: DeserializeOwned, Take: FnMut(Item)> DeserializeSeed<'de> for Ea
     }
 }
 
-impl<'de, Item: DeserializeOwned, Take: FnMut(Item)> Visitor<'de> for Each<Item, Take> {
+impl<'de, Item: Deserialize<'de>, Take: FnMut(Item)> Visitor<'de> for Each<Item, Take> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -13,8 +13,8 @@ mod lanes;
 mod replay;
 mod settings;
 
-pub use event::{Event, Geometry, Launch, LaunchKind, Mark, Misuse, Process, Range, RangeKind, Skip};
-pub use replay::{MAX_PATH_NAMES, Replay};
+pub use event::{Event, Geometry, Launch, LaunchKind, Mark, Misuse, Process, Range, RangeKind, Skip, listed_ranges};
+pub use replay::Replay;
 pub use settings::{Dispatches, Regions, Selection, Settings};
 
 /// Why a launch log could not be read or written.

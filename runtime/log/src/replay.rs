@@ -8,10 +8,8 @@ use std::path::Path;
 
 use crate::journal::{Header, LaunchRecord, NAME_SLOTS, Record};
 use crate::lanes::{self, Extent, LaneReader};
-use crate::{Event, Launch, LogError, Mark, Process, Range, RangeKind};
+use crate::{Event, Launch, LogError, Mark, Process, Range, RangeKind, listed_ranges};
 
-/// An event lists at most so many pushed ranges, the outermost.
-pub const MAX_PATH_NAMES: usize = 1024;
 /// A launch lists at most so many started ranges, the newest.
 const MAX_STARTED_NAMES: usize = 16;
 
@@ -89,10 +87,6 @@ impl Thread {
         self.slots.get(usize::from(slot)).map_or("", String::as_str)
     }
 
-    fn path(&self) -> Cow<'_, [String]> {
-        Cow::Borrowed(&self.stack[..self.stack.len().min(MAX_PATH_NAMES)])
-    }
-
     fn step(&mut self, lane: &mut LaneReader<'_>, shared: &mut Shared<'_>) -> Result<(), LogError> {
         let time_ns = lane.time_ns;
         let Some(record) = lane.advance()? else { return Ok(()) };
@@ -114,9 +108,10 @@ impl Thread {
             Record::Start(id, slot) => {
                 let (name, parents) = (self.name(slot).to_owned().into(), Cow::default());
                 let kind = RangeKind::Start;
-                shared
-                    .started
-                    .insert(id, Range { name, kind, thread: self.id, start_ns: time_ns, end_ns: None, parents });
+                shared.started.insert(
+                    id,
+                    Range { name, kind, thread: self.id, start_ns: time_ns, end_ns: None, parents, unlisted: 0 },
+                );
                 shared.started_names = None;
             }
             Record::Stop(id) => {
@@ -144,8 +139,16 @@ impl Thread {
     fn pop(&mut self, end_ns: Option<u64>, shared: &mut Shared<'_>) {
         if let Some((name, start_ns)) = self.stack.pop().zip(self.starts_ns.pop()) {
             self.inherited = self.inherited.min(self.stack.len());
-            let (kind, thread, parents) = (RangeKind::Push, self.id, self.path());
-            (shared.sink)(&Event::Range(Range { name: name.into(), kind, thread, start_ns, end_ns, parents }));
+            let (kind, thread, (parents, unlisted)) = (RangeKind::Push, self.id, listed_ranges(&self.stack));
+            (shared.sink)(&Event::Range(Range {
+                name: name.into(),
+                kind,
+                thread,
+                start_ns,
+                end_ns,
+                parents,
+                unlisted,
+            }));
         }
     }
 
@@ -174,12 +177,14 @@ impl Thread {
             names.reverse();
             names
         });
+        let (ranges, unlisted) = listed_ranges(&self.stack);
         (shared.sink)(&Event::Launch(Launch {
             kernel: Cow::Borrowed(&kernel.name),
             symbol: Cow::Borrowed(&kernel.symbol),
             kind: record.kind,
             collected: record.window.is_some(),
-            ranges: self.path(),
+            ranges,
+            unlisted,
             started_ranges: Cow::Borrowed(started),
             thread: self.id,
             time_ns,

@@ -15,6 +15,7 @@ const REF_COUNT: &str = "SQTT_HOST_REF_COUNT";
 const RANGE: &str = "SQTT_HOST_RANGE";
 const KERNEL: &str = "SQTT_HOST_KERNEL";
 const DISPATCH: &str = "SQTT_HOST_DISPATCH";
+const PROFILER_SELECTED: &str = "ROCPROF_SELECTED_REGIONS";
 
 /// How the program's pauses and resumes count, after rocprofv3's options of the same names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,11 +106,16 @@ impl Settings {
             Some(text) => Err(format!("{ours}={text}: use 0 or 1")),
         };
         let regions = Regions {
-            selected: switch(SELECTED, "ROCPROF_SELECTED_REGIONS")?,
+            selected: switch(SELECTED, PROFILER_SELECTED)?,
             ref_count: switch(REF_COUNT, "ROCPROF_SELECTED_REGIONS_REF_COUNT")?,
         };
         let folder = env::var_os(FOLDER).and_then(|folder| std::path::absolute(folder).ok());
         Ok(Self { folder, regions, selection })
+    }
+
+    /// Whether this process runs under `rocprofv3 --selected-regions`.
+    pub fn profiler_selects_regions() -> bool {
+        env::var_os(PROFILER_SELECTED).is_some_and(|value| value == "1")
     }
 
     /// Each variable with its value, or with `None` if it must be unset.

@@ -12,6 +12,8 @@ pub(crate) struct Config {
     pub(crate) regions: Regions,
     /// Whether this library, and not the program, resumes and pauses the profiler.
     pub(crate) selecting: bool,
+    /// Whether the program's own pauses and resumes start and stop a trace of the whole device.
+    pub(crate) program_has_windows: bool,
     pub(crate) range: Option<Regex>,
     pub(crate) kernel: Option<Regex>,
     pub(crate) dispatches: Option<Dispatches>,
@@ -33,7 +35,8 @@ impl Config {
         }
         let compile = |text: Option<String>| text.map(|text| Regex::new(&text).map_err(|e| e.to_string())).transpose();
         let (range, kernel) = (compile(selection.range)?, compile(selection.kernel)?);
-        Ok(Self { folder, regions, selecting, range, kernel, dispatches: selection.dispatches })
+        let program_has_windows = folder.is_some() && !selecting && Settings::profiler_selects_regions();
+        Ok(Self { folder, regions, selecting, program_has_windows, range, kernel, dispatches: selection.dispatches })
     }
 
     pub(crate) fn logs(&self) -> bool {

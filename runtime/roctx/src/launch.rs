@@ -97,6 +97,7 @@ fn run(thread: &Thread, parts: &mut [Part], call: impl FnOnce() -> Status) -> St
     if CONFIG.selecting {
         return run_selecting(thread, parts, call);
     }
+    select::note_launch();
     let gate = gate::State::now();
     log(thread, parts, gate.window(), || (call(), gate.has_raced()))
 }

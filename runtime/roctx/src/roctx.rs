@@ -110,7 +110,8 @@ fn control(control: Control, named_thread: u64) -> c_int {
         (apply(), None)
     } else {
         // The profiler must get the calls of several threads in the order in which they count here.
-        let _alone = select::exclude_others();
+        let alone = select::exclude_others();
+        select::wait_before(control, &alone);
         gate::while_switching(|| (apply(), switch_profiler(control, named_thread)))
     };
     let names_other_thread = named_thread != 0 && named_thread != u64::from(std::process::id());

@@ -4,11 +4,12 @@
 //! So a window waits for earlier work before it opens, waits for its kernel before it closes, and keeps
 //! other threads from launching meanwhile.
 
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use crate::config::CONFIG;
-use crate::gate::Control;
+use crate::gate::{self, Control};
+use crate::hip::queries;
 use crate::process::{self, SELECTING_STARTED};
 use crate::roctx::switch_profiler;
 
@@ -16,6 +17,8 @@ static FIRST_LOCK: RwLock<()> = RwLock::new(());
 /// Held alone by a window, and shared by every other launch.
 static LOCK: AtomicPtr<RwLock<()>> = AtomicPtr::new((&raw const FIRST_LOCK).cast_mut());
 static WINDOWS: AtomicU32 = AtomicU32::new(0);
+/// Whether anything was launched since the last wait at one of the program's own windows.
+static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);
 
 fn lock() -> &'static RwLock<()> {
     // SAFETY: it points to a static or to a leaked box.
@@ -25,6 +28,7 @@ fn lock() -> &'static RwLock<()> {
 /// A thread that does not exist in the child may hold the parent's lock.
 pub(crate) fn reset_after_fork() {
     LOCK.store(Box::leak(Box::default()), Ordering::Release);
+    HAS_LAUNCHED.store(false, Ordering::Relaxed);
 }
 
 pub(crate) fn exclude_others() -> RwLockWriteGuard<'static, ()> {
@@ -33,7 +37,7 @@ pub(crate) fn exclude_others() -> RwLockWriteGuard<'static, ()> {
 
 /// Waits until no window is open, and keeps it so.
 pub(crate) fn exclude_windows() -> Option<RwLockReadGuard<'static, ()>> {
-    CONFIG.selecting.then(|| lock().read().unwrap_or_else(PoisonError::into_inner))
+    (CONFIG.selecting || CONFIG.program_has_windows).then(|| lock().read().unwrap_or_else(PoisonError::into_inner))
 }
 
 pub(crate) fn admits_kernel(symbol: &str) -> bool {
@@ -57,9 +61,23 @@ pub(crate) fn admits_next_launch(symbol: &Arc<str>) -> bool {
 
 /// Runs `launch` with collection on, giving it the window's number. It must wait for its kernel.
 pub(crate) fn in_window<T>(_alone: &RwLockWriteGuard<'_, ()>, launch: impl FnOnce(u32) -> T) -> T {
-    crate::hip::queries::wait_for_device();
+    queries::wait_for_device();
     switch_profiler(Control::Resume, 0);
     let result = launch(WINDOWS.fetch_add(1, Ordering::Relaxed) + 1);
     switch_profiler(Control::Pause, 0);
     result
+}
+
+pub(crate) fn note_launch() {
+    if CONFIG.program_has_windows {
+        HAS_LAUNCHED.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Waits for the device before the program opens or closes a window, which would otherwise cut through its kernels.
+pub(crate) fn wait_before(control: Control, _alone: &RwLockWriteGuard<'_, ()>) {
+    let may_switch = gate::State::now().window().is_some() == (control == Control::Pause);
+    if may_switch && !queries::is_any_stream_capturing() && HAS_LAUNCHED.swap(false, Ordering::Relaxed) {
+        queries::wait_for_device();
+    }
 }

@@ -226,3 +226,17 @@ fn a_linked_program_logs_its_launches_into_the_real_hip_in_either_link_order() {
         assert_eq!(kernels_by_range(&bench.report("run"), |kernel| &kernel["launches"]), ["a:void step<3>()=1"]);
     }
 }
+
+#[test]
+fn a_missing_pop_in_a_loop_does_not_make_the_log_grow_with_the_square_of_the_run() {
+    let bench = Bench::new();
+    let outcome = Outcome::of_success(&mut bench.host_only("", &script("quiet repeat 5000 push a launch k end")));
+    assert_has(&outcome.stderr, "5000 unclosed ranges");
+    let log = bench.log();
+    let [deepest_whole, last] = [&log["launches"][1023], &log["launches"][4999]];
+    assert_eq!(
+        (list(&deepest_whole["ranges"]).len(), list(&last["ranges"]).len(), &last["unlisted"]),
+        (1024, 16, &json!(4984))
+    );
+    assert_eq!(kernels_by_range(&bench.report("run"), |kernel| &kernel["launches"])[0], "(further):k=3976");
+}

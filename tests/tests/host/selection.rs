@@ -71,3 +71,14 @@ fn a_range_that_never_matches_is_named_as_the_cause_of_an_empty_capture() {
     assert_has(&outcome.stdout, "No launch was collected, of 1: none matched --range");
     assert_has(&outcome.stderr, "the capture is empty");
 }
+
+#[test]
+fn the_programs_own_windows_wait_for_the_gpu_under_selected_regions_only() {
+    let words = "pause launch early resume resume launch k pause pause";
+    let waiting = "pause,dispatch early,wait,resume,resume,dispatch k,wait,pause,pause";
+    for (options, expected) in [("--selected-regions", waiting), ("", &waiting.replace("wait,", ""))] {
+        let bench = Bench::new();
+        output(&mut bench.record(options, &script(words)));
+        assert_eq!(bench.events().join(","), expected);
+    }
+}

@@ -16,7 +16,7 @@ use crate::file::{Bytes, without_bom};
 const MAX_ROW_LINES: usize = 256;
 
 fn bare(field: &str) -> &str {
-    field.trim().trim_matches('"')
+    field.trim().trim_matches('"').trim()
 }
 
 struct Layout {
@@ -130,6 +130,7 @@ fn open<T>(
     let bytes = Bytes::map(path).map_err(|error| error.to_string())?;
     // rocprofv3 copies the program's bytes, whether or not they are UTF-8.
     let text = String::from_utf8_lossy(without_bom(&bytes));
+    let text = if text.contains('\n') { text } else { text.replace('\r', "\n").into() };
     let content = text.trim_start();
     let (header, body) = content.split_once('\n').unwrap_or((content, ""));
     read(&Layout::new(header, name)?, body, text[..text.len() - content.len()].matches('\n').count() + 2)

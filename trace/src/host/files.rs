@@ -1,13 +1,12 @@
 //! Finds the host's files among the paths that a user gives.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use sqtt_launch_log::{journal, json};
 
-use crate::file::files_under;
+use crate::file::{Bytes, files_under};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -42,17 +41,17 @@ fn by_name(path: &Path) -> Option<(Kind, &str)> {
 
 /// The kind of a file that may have been renamed.
 fn by_content(path: &Path) -> Option<Kind> {
-    const HEAD_BYTES: u64 = 1024;
-    let mut head = Vec::new();
+    const END_BYTES: usize = 1024;
     // What is read from a pipe here would be lost to its real reader.
-    File::open(path.is_file().then_some(path)?).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-    let head = String::from_utf8_lossy(&head).to_ascii_lowercase();
+    let bytes = Bytes::map(path.is_file().then_some(path)?).ok()?;
+    let text = |part: &[u8]| String::from_utf8_lossy(part).to_ascii_lowercase();
+    let (head, tail) = (text(bytes.chunks(END_BYTES).next()?), text(bytes.rchunks(END_BYTES).next()?));
+    // A tool that reorders the keys may have put the format last.
+    let format = format!("\"{}\"", json::FORMAT);
     let has = |words: &[&str]| words.iter().all(|word| head.contains(word));
     match () {
         () if head.starts_with("sqlite format 3") => Some(Kind::Database),
-        () if head.as_bytes().starts_with(&journal::MAGIC) || has(&[&format!("\"{}\"", json::FORMAT)]) => {
-            Some(Kind::Log)
-        }
+        () if bytes.starts_with(&journal::MAGIC) || head.contains(&format) || tail.contains(&format) => Some(Kind::Log),
         () if has(&["\"rocprofiler-sdk-tool\""]) => Some(Kind::Results),
         () if has(&["kernel_name", "dispatch_id", "start_timestamp"]) && !has(&["counter_name"]) => {
             Some(Kind::KernelTrace)

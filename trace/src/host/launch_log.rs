@@ -1,8 +1,6 @@
 //! One launch log, summed as it is read.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
@@ -11,6 +9,10 @@ use sqtt_launch_log::{Event, Geometry, Launch, LaunchKind, LogError, Process, Re
 use super::Origin;
 use super::tally::{NameId, Place, Tally};
 use super::tracks::Tracks;
+use crate::file::{Bytes, without_bom};
+
+/// After so many events the pages that were read are let go, so that memory does not grow with the file.
+const EVENTS_IN_MEMORY: u64 = 1 << 14;
 
 /// A launch that ran one kernel.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +47,12 @@ impl Log {
     pub fn read(path: &Path, keeps_launches: bool, tally: &mut Tally, tracks: &mut Tracks) -> Result<Self, LogError> {
         let mut log = Self { path: path.to_owned(), ..Self::default() };
         let mut drawn = tracks.begin();
+        let (bytes, mut events) = (Bytes::map(path)?, 0_u64);
         let take = |event: &Event<'_>| {
+            events += 1;
+            if events.is_multiple_of(EVENTS_IN_MEMORY) {
+                bytes.release_file();
+            }
             let time_ns = match event {
                 Event::Range(range) => {
                     tally.add_range(range);
@@ -61,18 +68,17 @@ impl Log {
             log.span_ns = Some((first.min(time_ns), last.max(time_ns)));
             drawn.add(event);
         };
-        let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-        let process = if file.fill_buf()?.starts_with(&journal::MAGIC) {
+        let process = if bytes.starts_with(&journal::MAGIC) {
             Replay::open(path)?.run(take)?
         } else {
-            json::read(file, take)?
+            json::read(without_bom(&bytes), take)?
         };
         drawn.finish(format!("Host, process {}", process.pid), &process.thread_names);
         Ok(Self { process, ..log })
     }
 
     fn add_launch(&mut self, launch: &Launch<'_>, keeps: bool, tally: &mut Tally) {
-        let mut ranges = Vec::from_iter(tally.pushed(&launch.ranges));
+        let mut ranges = Vec::from_iter(tally.pushed(&launch.ranges, launch.unlisted));
         ranges.extend(launch.started_ranges.iter().map(|name| tally.child(None, Origin::Start, name)));
         ranges.sort();
         ranges.dedup();

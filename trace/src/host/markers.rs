@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use sqtt_launch_log::{Event, MAX_PATH_NAMES, Mark, Range, RangeKind};
+use sqtt_launch_log::{Event, Mark, Range, RangeKind, listed_ranges};
 
 use super::Origin;
 use super::profiler::{Dispatch, Marker, MarkerKind, Run};
@@ -62,8 +62,9 @@ impl Ranges {
                 let is_pushed =
                     kind == MarkerKind::Range && parent.is_none_or(|parent| end_ns <= entries[parent].end_ns);
                 let (kind, depth) = if is_pushed { (RangeKind::Push, path.len()) } else { (RangeKind::Start, 0) };
-                let parents = path[..depth.min(MAX_PATH_NAMES)].into();
-                let range = Range { name: name.into(), kind, thread, start_ns, end_ns: Some(end_ns), parents };
+                let (parents, unlisted) = listed_ranges(&path[..depth]);
+                let range =
+                    Range { name: name.into(), kind, thread, start_ns, end_ns: Some(end_ns), parents, unlisted };
                 let node = tally.add_range(&range);
                 drawing.add(&Event::Range(range));
                 self.by_correlation.extend((correlation > 0).then_some(((thread, correlation), node)));

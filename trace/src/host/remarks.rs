@@ -70,8 +70,8 @@ pub(super) fn notes(logs: &[Log], tally: &Tally) -> Vec<String> {
         |log| log.process.bypassed,
         "loaded another ROCTx or HIP library first, so the launch log may lack calls. Preload libsqttroctx.so",
     );
-    notes.extend(
-        tally.has_overflowed().then(|| format!("Range paths after the first {MAX_PATHS} are summed in one row.")),
-    );
+    notes.extend(tally.has_overflowed().then(|| {
+        format!("Ranges more than 1,024 deep, and paths after the first {MAX_PATHS}, are summed in one row.")
+    }));
     notes
 }

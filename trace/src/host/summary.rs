@@ -29,7 +29,7 @@ pub enum Origin {
     Push,
     /// The started ranges with one name. These overlap others, so their kernels may be listed under those too.
     Start,
-    /// The ranges beyond the limit on different paths.
+    /// The ranges beyond the limits on depth and on different paths.
     Further,
     /// What was launched outside every range.
     Outside,

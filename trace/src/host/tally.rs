@@ -80,16 +80,22 @@ impl Tally {
         match known {
             Some(node) => node,
             None if self.ranges.nodes().len() >= MAX_PATHS => self.root(Origin::Further),
+            None if parent.is_some_and(|parent| self.ranges[parent].key.0 == Origin::Further) => {
+                self.root(Origin::Further)
+            }
             None => self.ranges.node(parent, (origin, self.names.id(name))),
         }
     }
 
-    pub fn pushed(&mut self, path: &[String]) -> Option<NodeId> {
+    pub fn pushed(&mut self, path: &[String], unlisted: usize) -> Option<NodeId> {
+        if unlisted > 0 {
+            return Some(self.root(Origin::Further));
+        }
         path.iter().fold(None, |parent, name| Some(self.child(parent, Origin::Push, name)))
     }
 
     pub fn add_range(&mut self, range: &Range<'_>) -> NodeId {
-        let parent = self.pushed(&range.parents);
+        let parent = self.pushed(&range.parents, range.unlisted);
         let origin = if range.kind == RangeKind::Push { Origin::Push } else { Origin::Start };
         let node = self.child(parent, origin, &range.name);
         let sums = &mut self.ranges[node].value;

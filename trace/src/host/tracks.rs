@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use sqtt_launch_log::{Event, MAX_PATH_NAMES, RangeKind};
+use sqtt_launch_log::{Event, Launch, Range, RangeKind};
 
 use super::profiler::Dispatch;
 use super::tally::{NameId, Names};
@@ -60,8 +60,8 @@ pub(super) struct Drawing<'tracks> {
 impl Drawing<'_> {
     pub fn add(&mut self, event: &Event<'_>) {
         match event {
-            // Ranges deeper than a path can be would seem to overlap.
-            Event::Range(range) if range.parents.len() >= MAX_PATH_NAMES => {}
+            // Without its whole path, a slice would be drawn at the wrong depth.
+            Event::Range(Range { unlisted: 1.., .. }) | Event::Launch(Launch { unlisted: 1.., .. }) => {}
             Event::Range(range) => {
                 let row = if range.kind == RangeKind::Push { Row::Thread(range.thread) } else { Row::Started };
                 self.slice(row, &range.parents, (&range.name, Shown::Range), (range.start_ns, range.end_ns), 0);
