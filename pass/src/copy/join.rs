@@ -2,13 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{IDLE_SUFFIX, call_copies};
+use super::{IDLE_SUFFIX, apart, call_copies};
 use crate::calls::CallGraph;
 use crate::llvm::{Emit, Function, IntPredicate, Value};
 use crate::lower::{self, Audience, filter};
 use crate::placeholder::has_placeholders;
 use crate::stages::Job;
 
+/// Tells the back end which copy to favour.
+const IDLE_WAVES_FOR_EACH_TRACED: u32 = 15;
 const TRACED_SUFFIX: &str = ".sqtt.traced";
 
 /// What a kernel's waves run.
@@ -54,6 +56,7 @@ impl<'a> Joiner<'a> {
             {
                 lower::function(job, function, Audience::Traced);
             }
+            apart::note_scalar_loads(module, if layout == Layout::IdleFirst { kernel } else { idle });
             let top = kernel.top();
             let entry = top.block();
             let traced = top.split_block();
@@ -66,7 +69,8 @@ impl<'a> Joiner<'a> {
                 _ => (IntPredicate::NE, untraced, traced),
             };
             let condition = emit.compare(predicate, idleness, 0);
-            emit.branch_instead(condition, second, first);
+            let weights = [second, first].map(|side| if side == traced { 1 } else { IDLE_WAVES_FOR_EACH_TRACED });
+            emit.branch_instead(condition, [second, first], weights);
 
             // The kernel's own arguments already say what does not alias.
             idle.drop_argument_attribute("noalias");

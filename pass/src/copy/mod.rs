@@ -3,6 +3,7 @@
 //! The copy is made after inlining and before the loop optimisations, which markers would hinder.
 //! It goes through those as a kernel of its own, and is joined to the marked one at the end.
 
+mod apart;
 mod choose;
 mod contract;
 mod join;

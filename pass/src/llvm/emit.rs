@@ -202,8 +202,11 @@ impl<'m> Emit<'m> {
     }
 
     /// Replaces the terminator at this place by a conditional branch.
-    pub(crate) fn branch_instead(self, condition: Value, yes: Block, no: Block) {
-        built(self.builder.build_conditional_branch(int(condition), yes, no));
+    pub(crate) fn branch_instead(self, condition: Value, [yes, no]: [Block; 2], weights: [u32; 2]) {
+        let context = self.module.context();
+        let [yes_weight, no_weight] = weights.map(|weight| self.module.word(weight).basic().into());
+        let profile = context.metadata_node(&[context.metadata_string("branch_weights").into(), yes_weight, no_weight]);
+        built(self.builder.build_conditional_branch(int(condition), yes, no)).set_metadata("prof", profile);
         self.before.erase();
     }
 

@@ -9,7 +9,7 @@ use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMUseRef, LLVMValueRef};
 use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMTailCallKind, LLVMTypeKind};
-use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, InstructionValue, PhiValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, InstructionValue, MetadataValue, PhiValue};
 
 use super::shim::{self, Text};
 use super::{Block, Function, Opcode};
@@ -342,6 +342,19 @@ impl Value {
     pub(crate) fn inline(self) -> bool {
         // SAFETY: `call` checks that this is a call.
         unsafe { shim::sqtt_inline_call(self.call().as_value_ref()) }
+    }
+}
+
+/// Metadata.
+impl Value {
+    pub(super) fn set_metadata(self, kind: &str, node: MetadataValue<'static>) {
+        self.instruction()
+            .set_metadata(node, self.block().get_context().get_kind_id(kind))
+            .expect("metadata is a node");
+    }
+
+    pub(crate) fn set_flag(self, kind: &str) {
+        self.set_metadata(kind, self.block().get_context().metadata_node(&[]));
     }
 }
 

@@ -21,7 +21,8 @@ pub(crate) fn is_on(job: &Job) -> bool {
 fn read(emit: &Emit, field: Field) -> Value {
     let operand = emit.module.word((field.width - 1) << 11 | field.offset << 6 | field.register);
     let value = emit.intrinsic("llvm.amdgcn.s.getreg", &[], &[operand]);
-    value.touch_only_hidden_memory();
+    // The attribute with no value says that it touches no memory, so uniform loads after it stay scalar.
+    value.add_call_attributes(&["memory"]);
     value
 }
 

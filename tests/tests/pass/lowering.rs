@@ -64,6 +64,16 @@ fn uniform_loads_after_a_marker_stay_scalar() {
 }
 
 #[test]
+fn uniform_loads_between_barriers_stay_scalar_in_both_copies() {
+    let body = r#"int sum = 0;
+        for (int i = 0; i < n; i++) { __syncthreads(); SQTT_SCOPE("s"); sum += in[2 * i] * in[2 * i + 1]; }
+        if (t < 9) { SQTT_SCOPE("w"); row(0) = sum; }"#;
+    for traced in everywhere(&kernel(body)) {
+        assert!(!traced.object.disassembly().contains("global_load"), "{}", traced.label);
+    }
+}
+
+#[test]
 fn a_marker_does_not_disturb_the_kernels_own_use_of_m0() {
     let body = r#"unsigned kept; asm volatile("s_mov_b32 m0, 77" : "={m0}"(kept));
         data("d", n); point(1000u);
