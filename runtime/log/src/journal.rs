@@ -118,6 +118,17 @@ pub enum Record<'text> {
     ThreadName(Cow<'text, str>),
     /// Labels a stream.
     StreamName(u64, Cow<'text, str>),
+    /// Puts a text in a name slot: the start of another slot's, then a rest. Numbered names differ only at the end.
+    NameLike {
+        /// The slot to fill.
+        slot: u8,
+        /// The slot whose text it starts like.
+        like: u8,
+        /// How many bytes of that.
+        shared: usize,
+        /// What follows them.
+        rest: Cow<'text, str>,
+    },
 }
 
 impl Record<'_> {

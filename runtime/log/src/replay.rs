@@ -96,6 +96,10 @@ impl Thread {
                 *self = Self { id, slots: vec![String::new(); NAME_SLOTS], ..Self::default() };
             }
             Record::Name(slot, text) => *self.slots.get_mut(usize::from(slot)).ok_or(lane.damaged())? = text.into(),
+            Record::NameLike { slot, like, shared, rest } => {
+                let text = [self.name(like).get(..shared).ok_or(lane.damaged())?, &rest].concat();
+                *self.slots.get_mut(usize::from(slot)).ok_or(lane.damaged())? = text;
+            }
             Record::Push(slot) | Record::Inherit(slot) => {
                 self.inherited += usize::from(matches!(record, Record::Inherit(_)));
                 self.stack.push(self.name(slot).to_owned());

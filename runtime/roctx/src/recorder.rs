@@ -90,6 +90,7 @@ pub(crate) struct Recorder {
     lane: Lane,
     clock: Clock,
     slots: Box<[Slot; NAME_SLOTS]>,
+    last_filled: u8,
     stack: Vec<Frame>,
     names: Vec<u8>,
     kernels: HashMap<usize, Kernel, FixedState>,
@@ -101,7 +102,7 @@ impl Recorder {
         lane.prepare(&Record::Thread(thread));
         let slots = Box::new(std::array::from_fn(|_| Slot::default()));
         let (clock, stack, names, kernels) = Default::default();
-        Self { lane, clock, slots, stack, names, kernels, kernel_renames: 0 }
+        Self { lane, clock, slots, last_filled: 0, stack, names, kernels, kernel_renames: 0 }
     }
 
     /// The recorder of the same thread in a child of `fork`. It creates no journal until the child logs.
@@ -127,14 +128,27 @@ impl Recorder {
     #[inline]
     pub(crate) fn slot(&mut self, name: &[u8]) -> u8 {
         let index = FixedState::default().hash_one(name) as u8;
-        let slot = &mut self.slots[usize::from(index)];
-        if slot.text != name {
-            name.clone_into(&mut slot.text);
-            slot.selects = None;
-            let text = str::from_utf8(name).map_or_else(|_| String::from_utf8_lossy(name), Into::into);
-            self.lane.prepare(&Record::Name(index, text));
+        if self.slots[usize::from(index)].text != name {
+            self.fill_slot(index, name);
         }
         index
+    }
+
+    fn fill_slot(&mut self, slot: u8, name: &[u8]) {
+        let like = std::mem::replace(&mut self.last_filled, slot);
+        // Whole words of ASCII only, which are the same bytes in the reader's copy whatever follows them.
+        let words = name.as_chunks::<8>().0.iter().zip(self.slots[usize::from(like)].text.as_chunks().0);
+        let shared = 8 * words.take_while(|(new, old)| new == old && new.is_ascii()).count();
+        let rest =
+            str::from_utf8(&name[shared..]).map_or_else(|_| String::from_utf8_lossy(&name[shared..]), Into::into);
+        self.lane.prepare(&if shared > 0 {
+            Record::NameLike { slot, like, shared, rest }
+        } else {
+            Record::Name(slot, rest)
+        });
+        let filled = &mut self.slots[usize::from(slot)];
+        name.clone_into(&mut filled.text);
+        filled.selects = None;
     }
 
     #[inline]

@@ -240,3 +240,12 @@ fn a_missing_pop_in_a_loop_does_not_make_the_log_grow_with_the_square_of_the_run
     );
     assert_eq!(kernels_by_range(&bench.report("run"), |kernel| &kernel["launches"])[0], "(further):k=3976");
 }
+
+#[test]
+fn many_names_that_start_alike_each_come_back_whole() {
+    let name =
+        |number: usize| format!("{}{}{number}", "layer-of".repeat(number % 4), ["", "-", "größe-über-"][number % 3]);
+    let names = Vec::from_iter((0..2000).map(|turn| name(turn / 2 % 700)));
+    let log = log_of("", &format!("quiet push {} pop", names.join(" pop push ")));
+    assert_eq!(texts(&log["ranges"], "name"), names);
+}
