@@ -5,7 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const SHIM: &[&str] = &["src/llvm/pairing.cpp", "src/llvm/plugin.cpp", "src/llvm/utilities.cpp", "src/llvm/trial.cpp"];
+const SHIM: &[&str] = &[
+    "src/llvm/debug.cpp",
+    "src/llvm/pairing.cpp",
+    "src/llvm/plugin.cpp",
+    "src/llvm/utilities.cpp",
+    "src/llvm/trial.cpp",
+];
 
 /// A statically linked compiler holds only the parts of LLVM that it uses, and it uses none of these homes
 /// of the C API. They are thin wrappers without state, so the plugin can carry its own copies.

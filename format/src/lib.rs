@@ -5,6 +5,7 @@
 
 mod demangle;
 pub mod funcmap;
+pub mod map;
 pub mod options;
 mod table;
 mod word;

@@ -19,7 +19,9 @@ impl Error {
     /// An error at an instruction. The text names the place too, since not every host shows it.
     pub(crate) fn at(function: Function, instruction: Value, message: &str) -> Self {
         let line = instruction.source_lines().last().map(|line| format!(" at {line}")).unwrap_or_default();
+        // A location that the pass made up would only mislead the compiler.
+        let place = Some(if line.is_empty() { function.value() } else { instruction });
         let function = sqtt_format::demangle(&function.name());
-        Self { message: format!("in {function}{line}: {message}"), place: Some(instruction) }
+        Self { message: format!("in {function}{line}: {message}"), place }
     }
 }

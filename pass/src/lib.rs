@@ -11,6 +11,7 @@ mod error;
 mod ids;
 mod llvm;
 mod lower;
+mod map;
 mod packing;
 mod placeholder;
 mod settings;

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::ids::{Ids, Numbering};
 use crate::llvm::{Module, Stage};
 use crate::target::Target;
-use crate::{auto, balance, copy, lower, packing, placeholder, settings, source, table};
+use crate::{auto, balance, copy, lower, map, packing, placeholder, settings, source, table};
 
 /// The module's own record of the stage that is due, and of what that stage needs.
 const NOTE: &str = "sqtt.markers";
@@ -59,24 +59,34 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
         return progress.ids_file.map_or(Ok(()), |path| table::ids_file::update(&path, module, None)).map(|()| true);
     };
     let job = Job { module, options, target };
+    let only_maps = job.options.mode == Mode::Map;
+    // In map mode the optimiser must not even lose its analyses, which could change what it does.
+    let changes_code = !only_maps || stage == Stage::BeforeOptimising;
     match stage {
         Stage::BeforeOptimising => before_optimising(&job, &mut progress.table)?,
+        Stage::AfterInlining if only_maps => {}
         Stage::AfterInlining => {
             copy::make_idle_copies(&job);
             packing::cut_blocks(module);
         }
         Stage::AfterOptimising => {
-            after_optimising(&job, &mut progress.table)?;
+            if only_maps {
+                progress.table.markers.sort_by_key(|marker| marker.id);
+                table::embed::embed(module, &progress.table, job.id_scheme(), false);
+            } else {
+                after_optimising(&job, &mut progress.table)?;
+            }
+            map::embed_calls(module);
             module.set_note(NOTE, FINISHED);
             return progress
                 .ids_file
                 .map_or(Ok(()), |path| table::ids_file::update(&path, module, Some(&progress.table)))
-                .map(|()| true);
+                .map(|()| changes_code);
         }
     }
     progress.due += 1;
     module.set_note(NOTE, &serde_json::to_string(&progress).map_err(Error::new)?);
-    Ok(true)
+    Ok(changes_code)
 }
 
 /// After an error: makes every later stage leave the module alone.
@@ -87,16 +97,22 @@ pub(crate) fn abandon(module: &Module) {
 
 /// Checks the markers and gives them IDs while the functions are still those of the source.
 fn before_optimising(job: &Job, table: &mut IdTable) -> Result<()> {
-    if job.options.mode == Mode::Map {
-        return Err(Error::new("SQTT_MODE=map is not available yet"));
-    }
     table.target = job.target.name.clone();
     table.sources = vec![job.module.source_file()];
     table.options = job.options.in_force().clone();
     table.clock = job.options.clock.filter(|_| job.target.family.clock.is_some());
 
-    let source = source::read(job.module, &job.options)?;
-    let ids = Ids::assign(job.module, &source, &job.options, &mut Numbering::new(job.id_scheme(), table))?;
+    let read = |module: &Module, table: &IdTable| {
+        let source = source::read(module, &job.options)?;
+        let ids = Ids::assign(module, &source, &job.options, &mut Numbering::new(job.id_scheme(), table))?;
+        Ok((source, ids))
+    };
+    if job.options.mode == Mode::Map {
+        table.markers = map::instead_of_markers(job.module, |module| read(module, table))?.markers;
+        return Ok(());
+    }
+    let (source, ids) = read(job.module, table)?;
+    map::beside_markers(job.module, &source);
     source::place::placeholders(job.module, source, &ids);
     table.markers = ids.markers;
     Ok(())

@@ -4,6 +4,7 @@
 //! object is erased and no longer than the stage that found it. The SAFETY comments in this module
 //! take that rule as given.
 
+mod debug;
 mod emit;
 mod entry;
 mod function;
@@ -11,6 +12,7 @@ mod module;
 mod shim;
 mod value;
 
+pub(crate) use debug::Frame;
 pub(crate) use emit::{Asm, Emit};
 pub(crate) use entry::{Stage, option_is_given, option_text};
 pub(crate) use function::{Analyses, Function};

@@ -216,6 +216,7 @@ impl Module {
             // SAFETY: the pointer is the list below, which nothing else touches during the call.
             unsafe { &mut *figures.cast::<Vec<[String; 3]>>() }.push([Value(kernel).name(), key, value]);
         }
+        self.strip_debug_information();
         let mut figures: Vec<[String; 3]> = Vec::new();
         // SAFETY: the shim calls `collect` only before it returns.
         unsafe {

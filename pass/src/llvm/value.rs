@@ -361,7 +361,7 @@ impl Value {
 /// Source locations.
 impl Value {
     /// The instruction's location, then each call that it was inlined into.
-    fn location_chain(self) -> impl Iterator<Item = LLVMMetadataRef> {
+    pub(super) fn location_chain(self) -> impl Iterator<Item = LLVMMetadataRef> {
         let live = |raw: LLVMMetadataRef| Some(raw).filter(|raw| !raw.is_null());
         // SAFETY: this is an instruction, and the chain is walked only while its links are not null.
         unsafe {
@@ -373,7 +373,10 @@ impl Value {
     /// `file:line` of the instruction and of each call that it was inlined into.
     pub(crate) fn source_lines(self) -> Vec<String> {
         // SAFETY: the chain holds locations, and a location has a scope.
-        let line = |at| unsafe { source_line(LLVMDILocationGetScope(at), LLVMDILocationGetLine(at)) };
+        let line = |at| unsafe {
+            let is_programs = super::debug::label(at).is_none();
+            source_line(LLVMDILocationGetScope(at), LLVMDILocationGetLine(at)).filter(|_| is_programs)
+        };
         self.location_chain().filter_map(line).collect()
     }
 
@@ -394,7 +397,7 @@ pub(super) unsafe fn source_line(scope: LLVMMetadataRef, line: u32) -> Option<St
     // SAFETY: the caller's promise; the name is read only from a file that exists.
     unsafe {
         let file = LLVMDIScopeGetFile(scope);
-        (line != 0 && !file.is_null())
-            .then(|| format!("{}:{line}", Text::read(|size| LLVMDIFileGetFilename(file, size))))
+        let name = (line != 0 && !file.is_null()).then(|| Text::read(|size| LLVMDIFileGetFilename(file, size)))?;
+        (name != sqtt_format::map::NO_SOURCE).then(|| format!("{name}:{line}"))
     }
 }

@@ -1,0 +1,83 @@
+// Debug information: the C API cannot add to a unit that exists, nor read a subprogram's name.
+#include "shim.h"
+
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace {
+
+DISubprogram* makeSubprogram(Module& module, DICompileUnit* unit, DIFile* file, StringRef name, unsigned line) {
+    DIBuilder builder(module);
+    DISubroutineType* type = builder.createSubroutineType(builder.getOrCreateTypeArray({}));
+    const auto flags = DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit | DISubprogram::SPFlagOptimized;
+    DISubprogram* made = builder.createFunction(file, name, "", file, line, type, line, DINode::FlagArtificial, flags);
+    made->replaceUnit(unit);
+    return made;
+}
+
+} // namespace
+
+extern "C" {
+
+// A unit of line tables alone.
+DICompileUnit* sqtt_add_unit(Module* module, const Text* fileName) {
+    if (!module->getModuleFlag("Debug Info Version"))
+        module->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+    if (!module->getModuleFlag("Dwarf Version"))
+        module->addModuleFlag(Module::Max, "Dwarf Version", 5);
+    DIBuilder builder(*module);
+    DIFile* file = builder.createFile(fileName->ref(), "");
+    return builder.createCompileUnit(dwarf::DW_LANG_C99, file, "sqtt-markers", true, "", 0, "", DICompileUnit::LineTablesOnly);
+}
+
+// Whether the code object will say which functions were inlined into this one. Locations that exist only for
+// remarks are not written.
+bool sqtt_describes_inlining(Function* function) {
+    DICompileUnit* unit = function->getSubprogram() ? function->getSubprogram()->getUnit() : nullptr;
+    if (!unit)
+        return false;
+    // With split DWARF the frames would otherwise lie in another file.
+    unit->setSplitDebugInlining(true);
+    return unit->getEmissionKind() == DICompileUnit::FullDebug || unit->getEmissionKind() == DICompileUnit::LineTablesOnly;
+}
+
+// Moves a function into `unit`. Without locations of its own, all of it lies on the first line of the unit's file.
+void sqtt_describe(Function* function, DICompileUnit* unit) {
+    if (DISubprogram* own = function->getSubprogram())
+        return own->replaceUnit(unit);
+    stripDebugInfo(*function);
+    DISubprogram* made = makeSubprogram(*function->getParent(), unit, unit->getFile(), function->getName(), 1);
+    function->setSubprogram(made);
+    const DebugLoc location(DILocation::get(function->getContext(), 1, 1, made));
+    for (Instruction& instruction : instructions(*function))
+        if (!isa<AllocaInst>(instruction))
+            instruction.setDebugLoc(location);
+}
+
+DISubprogram* sqtt_add_frame(Function* function, const Text* name) {
+    DISubprogram* own = function->getSubprogram();
+    return makeSubprogram(*function->getParent(), own->getUnit(), own->getFile(), name->ref(), 0);
+}
+
+// Makes the instruction look inlined from `frames`, outermost first. Every frame, and the function round them,
+// is on the instruction's own line and in its own block, so a debugger keeps its lines and variables.
+void sqtt_nest_location(Instruction* instruction, DISubprogram** frames, size_t count) {
+    const DILocation* own = instruction->getDebugLoc().get();
+    if (!own)
+        return;
+    LLVMContext& context = instruction->getContext();
+    DILocation* nested = DILocation::get(context, own->getLine(), 0, own->getScope(), own->getInlinedAt());
+    for (size_t level = 0; level < count; level++) {
+        DILocalScope* scope = frames[level];
+        if (scope->getFile() != own->getFile())
+            scope = DILexicalBlockFile::get(context, scope, own->getFile(), 0);
+        nested = DILocation::get(context, own->getLine(), level + 1 == count ? own->getColumn() : 0, scope, nested);
+    }
+    instruction->setDebugLoc(DebugLoc(nested));
+}
+
+void sqtt_frame_name(DILocation* location, Text* name) { *name = location->getScope()->getSubprogram()->getName(); }
+}
