@@ -11,6 +11,7 @@ mod manual;
 mod output;
 mod record;
 mod report;
+mod scopes;
 mod setup;
 mod targets;
 mod wording;
@@ -41,6 +42,8 @@ enum Command {
     Cost(cost::Args),
     /// Run a program under rocprofv3 with the flags that its markers need, and report
     Record(record::Args),
+    /// List the instruction bytes and address ranges of each scope of a program
+    Scopes(scopes::Args),
     /// Show where the cycles of a capture went, scope by scope
     Report(report::Args),
     /// Compare two captures or saved reports, with a verdict for CI
@@ -66,6 +69,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::ListIds(args) => list_ids::run(&args),
         Command::Cost(args) => cost::run(&args),
+        Command::Scopes(args) => scopes::run(&args),
         Command::Decode(args) => decode::run(&args),
         Command::Flags(args) => flags::run(&args),
         Command::Setup(args) => setup::run(&args),

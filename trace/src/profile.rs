@@ -177,6 +177,16 @@ pub enum ScopeKind {
     Unattributed,
 }
 
+impl ScopeKind {
+    /// The name of the row that is [`Self::Unattributed`].
+    pub const UNATTRIBUTED_NAME: &str = "(unattributed)";
+
+    /// The kind of one level of a scope map's path.
+    pub(crate) fn of_label(label: &sqtt_format::map::Label) -> Self {
+        if label.kind == Kind::Function { Self::Function } else { Self::Scope }
+    }
+}
+
 /// One scope path of one kernel. Amounts are in [`Basis::unit`], summed over waves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -211,6 +221,9 @@ pub struct Scope {
     /// Its own costliest instructions, where the input has figures for instructions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hottest: Vec<HotInstruction>,
+    /// Its own costliest source lines, where the input has figures for instructions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hottest_lines: Vec<HotLine>,
     /// Its part of each dispatch in which it ran, by ascending dispatch.
     pub by_dispatch: Vec<DispatchPart>,
     /// The points directly inside it.
@@ -277,6 +290,18 @@ pub struct HotInstruction {
     /// How often it ran, or was sampled.
     pub count: u64,
     /// Its amount in [`Basis::unit`].
+    pub amount: u64,
+}
+
+/// One source line with a large part of a scope.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HotLine {
+    /// `file:line`.
+    pub location: String,
+    /// How often its instructions ran, or were sampled.
+    pub count: u64,
+    /// Their amount in [`Basis::unit`].
     pub amount: u64,
 }
 

@@ -25,6 +25,7 @@ mod kpack;
 mod listing;
 mod occupancy;
 mod offload_binary;
+mod scope_map;
 mod target;
 
 use std::collections::BTreeSet;
@@ -39,6 +40,8 @@ pub use error::{Cause, ProgramError};
 pub use kernel::{Kernel, Resources};
 pub use listing::{ListedTable, Listing};
 pub use occupancy::{Limit, Occupancy};
+pub(crate) use scope_map::function_at;
+pub use scope_map::{Function, Layout, Place, ScopeMap, ScopeRange, ScopeSize};
 pub use target::{TargetFilter, processor};
 
 use crate::file::{self, Bytes};

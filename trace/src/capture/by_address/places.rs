@@ -1,0 +1,116 @@
+//! Gives each row of a sheet its kernel, its scopes and its source line.
+
+use foldhash::{HashMap, HashSet};
+use sqtt_format::demangle;
+use sqtt_format::map::Label;
+
+use super::matching::{Code, Match};
+use super::sheet::{Row, Sheet};
+use crate::program::Place;
+
+/// What is known of a row's scopes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Scopes<'a> {
+    /// There is no map of its code.
+    #[default]
+    Unmapped,
+    Known(Vec<&'a Label>),
+    /// The compiler gave it no location, or the sample lacks a part.
+    Unattributed,
+    /// Its source line is all that is known, and does not settle the scope.
+    Unsettled,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Placed<'a> {
+    /// A symbol or a demangled name.
+    pub kernel: Option<&'a str>,
+    pub target: Option<&'a str>,
+    pub scopes: Scopes<'a>,
+    pub line: Option<String>,
+}
+
+/// A line by its file's name alone, since the capture and the program can spell a folder differently.
+fn line_key(file: &str, line: u32) -> (&str, u32) {
+    (file.rsplit('/').next().unwrap_or(file), line)
+}
+
+fn row_key(row: &Row) -> Option<(&str, u32)> {
+    let (file, line) = row.source.as_ref()?.rsplit_once(':')?;
+    Some(line_key(file, line.parse().ok()?))
+}
+
+/// The places of a program's instructions, by their source line.
+struct Lines<'a>(HashMap<(&'a str, u32), Vec<Place<'a>>>);
+
+impl<'a> Lines<'a> {
+    fn of(program: &'a [Match]) -> Self {
+        let mut lines = HashMap::<_, Vec<Place>>::default();
+        for (_, place) in program.iter().flat_map(|code| code.map().places()) {
+            let known = place.line.map(|(file, line)| lines.entry(line_key(file, line)).or_default());
+            known.filter(|known| !known.contains(&place)).into_iter().for_each(|known| known.push(place.clone()));
+        }
+        Self(lines)
+    }
+
+    fn settle(&self, row: &'a Row, program: &[Match]) -> (Option<&'a str>, Scopes<'a>) {
+        let named = row.function.as_deref();
+        if named.is_some_and(|name| !program.iter().any(|code| code.candidate.has_function(name))) {
+            return (named, Scopes::Unmapped);
+        }
+        let places = row_key(row).and_then(|key| self.0.get(&key)).into_iter().flatten();
+        let places = Vec::from_iter(places.filter(|place| named.is_none_or(|name| demangle(place.kernel) == name)));
+        let Some(first) = places.first().filter(|first| places.iter().all(|other| other.kernel == first.kernel)) else {
+            return (named, Scopes::Unsettled);
+        };
+        let path = first.path.clone().filter(|_| places.iter().all(|other| other.path == first.path));
+        (Some(first.kernel), path.map_or(Scopes::Unsettled, Scopes::Known))
+    }
+}
+
+/// Whether samples without addresses can be of this program, by their kernels and lines.
+pub(super) fn may_be_of(sheet: &Sheet, program: &[Match]) -> bool {
+    let (lines, has) = (Lines::of(program), |name| program.iter().any(|code| code.candidate.has_function(name)));
+    let rows = Vec::from_iter(sheet.rows.iter().filter(|row| row.function.as_deref().is_none_or(has)));
+    let files = HashSet::from_iter(lines.0.keys().map(|key| key.0));
+    let keys = Vec::from_iter(rows.iter().filter_map(|row| row_key(row)).filter(|_| !files.is_empty()));
+    let own = Vec::from_iter(keys.iter().filter(|key| files.contains(key.0)));
+    // Other code can share a header with the program, and so have some of its files' lines to itself.
+    !rows.is_empty() && (keys.is_empty() || 2 * own.iter().filter(|key| lines.0.contains_key(key)).count() > own.len())
+}
+
+/// The function that holds an address, by the capture's own symbols. A JSON names only kernels, so what lies
+/// past a kernel's start can be another function: there the dispatch decides.
+fn by_symbols<'a>(sheet: &'a Sheet, row: &'a Row) -> Option<&'a str> {
+    let (id, address) = row.pc?;
+    let symbols = &sheet.loaded.get(&id)?.symbols;
+    let before = symbols.iter().filter(|(_, start)| start.is_some_and(|start| start <= address));
+    before.max_by_key(|(_, start)| *start).or(symbols.first().filter(|_| symbols.len() == 1)).map(|(name, _)| &**name)
+}
+
+pub(super) fn of_rows<'a>(sheet: &'a Sheet, code: &'a Code) -> Vec<Placed<'a>> {
+    let find = |row: &Row, has_run: &dyn Fn(&str) -> bool| {
+        let ((_, address), found) = row.pc.filter(|_| row.count > 0).and_then(|pc| Some((pc, code.by_id.get(&pc.0)?)))?;
+        Some((found.candidate.code.target(), found.map().place(found.address(address), has_run)?))
+    };
+    let ran = HashSet::from_iter(sheet.rows.iter().filter_map(|row| Some(find(row, &|_| false)?.1.kernel)));
+    let lines = Lines::of(&code.program);
+    let place = |row: &'a Row| {
+        let mut placed = Placed { kernel: row.function.as_deref(), line: row.source.clone(), ..Placed::default() };
+        if let Some((target, place)) = find(row, &|kernel| ran.contains(kernel)) {
+            (placed.kernel, placed.target) = (Some(place.kernel), Some(target));
+            placed.scopes = place.path.map_or(Scopes::Unattributed, Scopes::Known);
+            placed.line = placed.line.or_else(|| place.line.map(|(file, line)| format!("{file}:{line}")));
+        } else if !code.program.is_empty() {
+            (placed.kernel, placed.scopes) = lines.settle(row, &code.program);
+        } else if placed.kernel.is_none() && row.count > 0 && sheet.kernel_of_dispatch.is_empty() {
+            placed.kernel = by_symbols(sheet, row);
+        }
+        placed.target = placed.target.or_else(|| sheet.loaded.get(&row.pc?.0)?.processor.as_deref());
+        if row.is_stray {
+            (placed.scopes, placed.line) = (Scopes::Unattributed, None);
+        }
+        placed
+    };
+    sheet.rows.iter().map(place).collect()
+}
