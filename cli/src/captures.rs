@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use regex::Regex;
 use sqtt_trace::capture::{self, Options};
-use sqtt_trace::profile::Profile;
+use sqtt_trace::profile::{Basis, Profile};
 
 use crate::targets::TargetArgs;
 
@@ -24,9 +25,20 @@ pub struct CaptureArgs {
     dispatch: Vec<u64>,
     #[command(flatten)]
     targets: TargetArgs,
+    /// Which figures of a capture to use [default: markers, unless there are none or the build is in map mode]
+    #[arg(long, value_name = "BASIS", ignore_case = true, value_parser = basis())]
+    basis: Option<Basis>,
     /// The files to decode at once [default: one for each core, at most 8]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
+}
+
+fn basis() -> impl TypedValueParser<Value = Basis> {
+    PossibleValuesParser::new(["markers", "instructions", "samples"]).map(|name| match &*name.to_ascii_lowercase() {
+        "markers" => Basis::Markers,
+        "instructions" => Basis::Instructions,
+        _ => Basis::Samples,
+    })
 }
 
 impl CaptureArgs {
@@ -54,6 +66,7 @@ impl CaptureArgs {
             targets: self.targets.filter(),
             kernel: self.kernel.as_ref(),
             dispatches: &self.dispatch,
+            basis: self.basis,
             skip_detail,
             max_slices,
             progress: io::stderr().is_terminal().then_some(&draw),

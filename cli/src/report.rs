@@ -56,7 +56,7 @@ impl Format {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Capture folders, ui_output folders and .att files, or one saved JSON report
+    /// Capture folders, ui_output folders, .att files, code.json, stats_*.csv and PC samples, or one saved JSON report
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The program or ID file that names the markers, if the capture has no .out files

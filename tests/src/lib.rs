@@ -16,6 +16,7 @@ pub mod containers;
 mod footprint;
 pub mod interpreter;
 pub mod paths;
+pub mod sampling;
 pub mod stand_ins;
 mod stream;
 pub mod synthetic;

@@ -14,6 +14,7 @@
 
 mod address;
 mod advice;
+mod by_address;
 mod clock;
 mod code;
 mod decoded;
@@ -38,7 +39,7 @@ use regex::Regex;
 use crate::att::{Family, RealTime};
 use crate::file::Bytes;
 use crate::host;
-use crate::profile::{Problem, Profile, StoredError};
+use crate::profile::{Basis, Problem, Profile, StoredError};
 use crate::program::{ProgramError, TargetFilter};
 use code::{Code, Decoded};
 use inputs::{Batch, Inputs, Run, Source};
@@ -59,6 +60,8 @@ pub struct Options<'a> {
     pub kernel: Option<&'a Regex>,
     /// Keeps only the files of these dispatch IDs; all if it is empty.
     pub dispatches: &'a [u64],
+    /// Which figures to report. By default those of waves, unless the build is in map mode or there are none.
+    pub basis: Option<Basis>,
     /// Passes over instruction tokens. That is faster, and no scope gets a [`Why`](crate::profile::Why).
     pub skip_detail: bool,
     /// The most slices to keep in [`Profile::timeline`], at 32 bytes each. With 0 there is no timeline.
@@ -112,12 +115,20 @@ pub enum Error {
     Unsuitable(String),
 }
 
-/// Reads capture folders, `.att` files and `ui_output` folders as one profile, or else one saved report.
+/// Reads capture folders, `.att` files, `ui_output` folders and PC samples as one profile, or else one saved report.
 /// Files are decoded in parallel, and the result does not depend on the number of threads.
 pub fn read(paths: &[PathBuf], options: &Options) -> Result<Profile, Error> {
     let host = host::Files::find(paths);
     let device_paths = Vec::from_iter(paths.iter().filter(|path| !host.holds(path)).cloned());
-    let (mut profile, no_trace) = match read_device(&device_paths, options) {
+    let device = match by_address::read(paths, options)? {
+        by_address::Outcome::Profile(profile) => Ok(*profile),
+        by_address::Outcome::Nothing(advice) => read_device(&device_paths, options).map(|mut profile| {
+            let has_scopes = profile.kernels.iter().any(|kernel| kernel.has_scopes());
+            profile.notes.extend(advice.filter(|_| !has_scopes).map(str::to_owned));
+            profile
+        }),
+    };
+    let (mut profile, no_trace) = match device {
         Err(error @ Error::NoTrace { .. }) if !host.is_empty() => (Profile::default(), Some(error)),
         profile => (profile?, None),
     };

@@ -5,7 +5,8 @@ use std::io::{self, Read};
 use std::ops::{Deref, Range};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use memmap2::{Mmap, UncheckedAdvice};
 
@@ -13,6 +14,8 @@ use memmap2::{Mmap, UncheckedAdvice};
 pub const MAX_STREAM_BYTES: u64 = 4 << 30;
 /// A longer stream goes to a temporary file, so that memory stays bounded.
 const MAX_HEAP_BYTES: u64 = 64 << 20;
+/// In this time a parser passes some megabytes.
+const RELEASE_INTERVAL: Duration = Duration::from_millis(4);
 
 enum Storage {
     Mapped(Mmap),
@@ -73,6 +76,24 @@ impl Bytes {
     /// Whether both are parts of one file or buffer.
     pub fn shares_storage(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.storage, &other.storage)
+    }
+
+    /// Runs `read`, which goes through the bytes once, and lets go of the pages behind it. Memory then stays
+    /// bounded however large the file is, with a parser that takes a slice.
+    pub fn stream<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        if self.len() as u64 <= MAX_HEAP_BYTES {
+            return read(self);
+        }
+        std::thread::scope(|scope| {
+            let (_reading, is_done) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while is_done.recv_timeout(RELEASE_INTERVAL) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    self.release_file();
+                }
+                self.release_file();
+            });
+            read(self)
+        })
     }
 
     /// Lets go of the mapped file's pages in memory. They are read again if they are used again.
@@ -141,6 +162,15 @@ pub fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
+}
+
+/// The start of a file in lower case, to tell its kind by. What is read from a pipe here would be lost to its
+/// real reader, so a pipe has none.
+pub(crate) fn lowercase_head(path: &Path) -> Option<String> {
+    const HEAD_BYTES: u64 = 1024;
+    let mut head = Vec::new();
+    File::open(path.is_file().then_some(path)?).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
+    Some(String::from_utf8_lossy(&head).to_ascii_lowercase())
 }
 
 /// Text without the byte order mark that some editors put first.

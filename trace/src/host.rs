@@ -36,6 +36,19 @@ fn problem(file: &Path, kind: ProblemKind, message: impl ToString) -> Problem {
     Problem { file: file.display().to_string(), kind, count: 1, message: message.to_string() }
 }
 
+/// The kernels in the kernel trace with this folder and prefix, and which of them each dispatch ran. A trace
+/// that is absent or bad has none.
+pub(crate) fn kernels_of_dispatches(prefix: &Path) -> (Vec<String>, foldhash::HashMap<u64, usize>) {
+    let mut run = Run::default();
+    let path = if prefix.is_dir() {
+        prefix.join("kernel_trace.csv")
+    } else {
+        format!("{}_kernel_trace.csv", prefix.display()).into()
+    };
+    let _ = csv::read_kernels(&path, &mut run);
+    (run.kernels, run.dispatches.iter().map(|dispatch| (dispatch.id, dispatch.kernel)).collect())
+}
+
 impl Files {
     /// Fills [`Profile::host`], and adds up to `max_slices` of host tracks. A bad file becomes a [`Problem`].
     pub fn add_to(&self, profile: &mut Profile, kernels: Option<&Regex>, max_slices: u64) {

@@ -19,7 +19,7 @@ pub fn write(out: &mut dyn Write, profile: &Profile) -> io::Result<()> {
     }
     for kernel in &profile.kernels {
         writeln!(out, "{}\n{}\n", inert(&kernel.name), inert(&heading(profile, kernel)))?;
-        let tables = [Some(scopes(profile.basis, kernel)), points(kernel), hottest(kernel)];
+        let tables = [Some(scopes(profile.basis, kernel)), points(kernel), hottest_lines(kernel), hottest(kernel)];
         for table in tables.iter().flatten() {
             table.write_text(out)?;
             writeln!(out)?;
@@ -92,11 +92,16 @@ fn scopes(basis: Basis, kernel: &Kernel) -> Table {
     let row = |(path, scope): (Vec<&str>, &Scope)| {
         let open = if scope.unfinished > 0 { format!(" ({} open)", grouped(scope.unfinished)) } else { String::new() };
         let no_detail = if basis == Basis::Markers { "no detail" } else { "" };
+        let traced = scope.why.as_ref().filter(|_| basis == Basis::Instructions);
         [
             indented(&path, root),
             format!("{}{open}", grouped(scope.count)),
             grouped(scope.total),
             grouped(scope.own),
+            traced
+                .map(|why| grouped(why.stall.values().fold(0, |sum, &part| part.saturating_add(sum))))
+                .unwrap_or_default(),
+            traced.map(|why| grouped(why.idle)).unwrap_or_default(),
             percent(kernel.share(scope.total)),
             scope
                 .share_interval
@@ -108,9 +113,11 @@ fn scopes(basis: Basis, kernel: &Kernel) -> Table {
             source(&scope.location),
         ]
     };
-    let [count, total, own, share, interval, median, p99] =
-        ["Count", "Total", "Self", "Share", "95% interval", "Median", "p99"].map(Number);
-    let columns = [Text("Scope"), count, total, own, share, interval, median, p99, Text("Why"), Text("Source")];
+    let [count, total] = if basis == Basis::Instructions { ["Hits", "Latency"] } else { ["Count", "Total"] };
+    let [count, total, own, stall, idle, share, interval, median, p99] =
+        [count, total, "Self", "Stall", "Idle", "Share", "95% interval", "Median", "p99"].map(Number);
+    let columns =
+        [Text("Scope"), count, total, own, stall, idle, share, interval, median, p99, Text("Why"), Text("Source")];
     without_empty_columns(columns, kernel.paths().map(row).collect()).expect("a kernel has a root")
 }
 
@@ -138,6 +145,17 @@ fn points(kernel: &Kernel) -> Option<Table> {
         [Text("Point"), Text("In"), count, values, lanes, lines, ways, Text("Source")],
         rows.collect(),
     )
+}
+
+fn hottest_lines(kernel: &Kernel) -> Option<Table> {
+    let mut rows = Vec::new();
+    for (path, scope) in kernel.paths() {
+        rows.extend(scope.hottest_lines.iter().take(HOTTEST_SHOWN).map(|hot| {
+            let share = percent(kernel.share(hot.amount));
+            [source(&Some(hot.location.clone())), joined(&path), grouped(hot.amount), share]
+        }));
+    }
+    without_empty_columns([Text("Hottest line"), Text("In"), Number("Total"), Number("Share")], rows)
 }
 
 fn hottest(kernel: &Kernel) -> Option<Table> {

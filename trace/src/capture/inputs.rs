@@ -61,11 +61,11 @@ pub(super) struct Inputs {
     pub is_synthetic: bool,
 }
 
-fn name_of(path: &Path) -> String {
+pub(super) fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
@@ -93,15 +93,15 @@ fn parse_trace_name(stem: &str) -> Option<(&str, u64, u64, u64)> {
 }
 
 /// The run and ID of `PREFIX_<gfx name>_code_object_id_<id>.out`.
-fn parse_code_object_name(path: &Path) -> Option<(Run, u64)> {
+pub(super) fn parse_code_object_name(path: &Path) -> Option<(Run, u64)> {
     let name = name_of(path);
     let (head, id) = name.strip_suffix(".out")?.rsplit_once("_code_object_id_")?;
     Some((Run { folder: folder_of(path).to_owned(), prefix: split_prefix(head).0.to_owned() }, id.parse().ok()?))
 }
 
 /// The agent and dispatch of `ui_output_agent_<agent>_dispatch_<dispatch>`.
-fn parse_decoded_name(folder: &Path) -> Option<(u64, u64)> {
-    let name = name_of(&fs::canonicalize(folder).ok()?);
+pub(super) fn parse_decoded_name(folder: &Path) -> Option<(u64, u64)> {
+    let name = name_of(&fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned()));
     let (agent, dispatch) = name.rsplit_once("_agent_")?.1.split_once("_dispatch_")?;
     Some((agent.parse().ok()?, dispatch.parse().ok()?))
 }

@@ -17,6 +17,25 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<T, String> {
         .map_err(|error| format!("{}: damaged or cut short: {error}", path.display()))
 }
 
+/// A string of the program's, which rocprofv3 copies whether or not it is UTF-8.
+pub(crate) fn lossy<'de, D: Deserializer<'de>>(json: D) -> Result<String, D::Error> {
+    struct Lossy;
+
+    impl Visitor<'_> for Lossy {
+        type Value = String;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+            formatter.write_str("a string")
+        }
+
+        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+            Ok(String::from_utf8_lossy(bytes).into_owned())
+        }
+    }
+
+    json.deserialize_bytes(Lossy)
+}
+
 /// The first columns of a row, as a tuple.
 pub(crate) struct Leading<T>(pub T);
 

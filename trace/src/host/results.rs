@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use sqtt_launch_log::Geometry;
 
 use super::profiler::{Dispatch, Marker, MarkerKind, Run};
+use crate::capture::json::lossy;
 use crate::file::{Bytes, without_bom};
 
 /// rocprofv3 often writes an empty list as `null`.
@@ -39,6 +40,7 @@ struct Metadata {
 #[serde(default)]
 struct Symbol {
     kernel_id: u64,
+    #[serde(deserialize_with = "lossy")]
     kernel_name: String,
 }
 
@@ -62,6 +64,7 @@ struct Domain {
 #[derive(Deserialize)]
 struct Message {
     key: u64,
+    #[serde(deserialize_with = "lossy")]
     value: String,
 }
 
@@ -124,10 +127,9 @@ struct MarkerRecord {
 
 pub(super) fn read(path: &Path) -> Result<Vec<Run>, String> {
     let bytes = Bytes::map(path).map_err(|error| error.to_string())?;
-    // rocprofv3 copies the program's bytes into strings, whether or not they are UTF-8.
-    let text =
-        str::from_utf8(without_bom(&bytes)).map_or_else(|_| String::from_utf8_lossy(without_bom(&bytes)), Into::into);
-    let document: Document = serde_json::from_str(&text).map_err(|error| format!("damaged or cut short: {error}"))?;
+    let document: Document = bytes
+        .stream(|bytes| serde_json::from_slice(without_bom(bytes)))
+        .map_err(|error| format!("damaged or cut short: {error}"))?;
     Ok(document.processes.into_iter().map(Process::into_run).collect())
 }
 

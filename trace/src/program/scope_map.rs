@@ -53,7 +53,9 @@ impl CodeObject {
             }
             file => read(&file),
         };
-        linked().map_err(|cause| ProgramError::new(format_args!("{}, code object for {}", self.origin(), self.target()), cause))
+        linked().map_err(|cause| {
+            ProgramError::new(format_args!("{}, code object for {}", self.origin(), self.target()), cause)
+        })
     }
 
     /// The kernels and the functions that were not inlined, by ascending address.
@@ -105,7 +107,8 @@ impl ScopeMap {
         let (kernel, outer) = self.callers.only_kernel(&function.symbol, has_run).unwrap_or((own_name, &[]));
         let row = self.debug.row_at(address);
         let path = row.is_none_or(|row| row.is_located).then(|| {
-            let nodes = std::iter::successors(self.debug.scope_at(address), |&id: &NodeId| self.debug.scopes[id].parent);
+            let nodes =
+                std::iter::successors(self.debug.scope_at(address), |&id: &NodeId| self.debug.scopes[id].parent);
             let mut path = Vec::from_iter(nodes.map(|id| &self.debug.scopes[id].key).chain(outer.iter().rev()));
             path.reverse();
             path

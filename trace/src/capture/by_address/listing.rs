@@ -84,7 +84,8 @@ pub(super) fn read_json(path: &Path) -> Result<Vec<Sheet>, String> {
     struct Code {
         code: Option<Vec<Vec<Value>>>,
     }
-    let [mut trace, mut samples] = [Basis::Instructions, Basis::Samples].map(|it| Listing::new(path, folder_of(path), it));
+    let [mut trace, mut samples] =
+        [Basis::Instructions, Basis::Samples].map(|it| Listing::new(path, folder_of(path), it));
     for (index, row) in json::read::<Code>(path)?.code.into_iter().flatten().enumerate() {
         let bad = |column: usize| format!("row {index} of its code lacks a proper value in column {column}");
         let number = |column: usize| row.get(column).and_then(Value::as_u64).ok_or_else(|| bad(column));

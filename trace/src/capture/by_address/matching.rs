@@ -64,7 +64,8 @@ impl Candidate {
                 None => row.count == 0,
             }
         };
-        let shifts = known.first().map_or(vec![0], |(address, own)| own.iter().map(|it| it.wrapping_sub(*address)).collect());
+        let shifts =
+            known.first().map_or(vec![0], |(address, own)| own.iter().map(|it| it.wrapping_sub(*address)).collect());
         shifts.into_iter().find(|&shift| {
             known.iter().all(|(address, own)| own.contains(&address.wrapping_add(shift)))
                 && rows.iter().all(|row| holds(row, shift))
@@ -96,7 +97,8 @@ impl Match {
 
     fn agrees_with(&self, other: &Self, rows: &[&Row]) -> bool {
         rows.iter().filter_map(|row| row.pc.filter(|_| row.count > 0)).all(|(_, at)| {
-            let [own, theirs] = [self, other].map(|it| it.map().place(it.address(at), &|_| true).map(|place| place.path));
+            let [own, theirs] =
+                [self, other].map(|it| it.map().place(it.address(at), &|_| true).map(|place| place.path));
             own == theirs
         })
     }
@@ -122,7 +124,9 @@ fn saved_in(folder: &Path) -> Saved {
     };
     let (own, mut saved) = (entries(folder), Saved::new());
     for path in own.iter().cloned().chain(own.iter().flat_map(|below| entries(below))) {
-        parse_code_object_name(&path).into_iter().for_each(|(run, id)| saved.entry(id).or_default().push((run, path.clone())));
+        parse_code_object_name(&path)
+            .into_iter()
+            .for_each(|(run, id)| saved.entry(id).or_default().push((run, path.clone())));
     }
     saved
 }
@@ -155,7 +159,9 @@ impl<'a> Matcher<'a> {
     pub fn is_map_mode(&mut self, listing: &Path) -> bool {
         let is_map = |code: &CodeObject| {
             let table = code.section(TABLE_SECTION).ok().flatten().and_then(|_| code.id_table().ok().flatten());
-            table.is_some_and(|(table, _)| table.options.get("SQTT_MODE").is_some_and(|it| it.eq_ignore_ascii_case("map")))
+            table.is_some_and(|(table, _)| {
+                table.options.get("SQTT_MODE").is_some_and(|it| it.eq_ignore_ascii_case("map"))
+            })
         };
         if let Some(path) = self.options.program {
             let modes = Program::open(path, &self.options.targets).and_then(|it| it.map(|code| Ok(is_map(code))));
@@ -189,7 +195,8 @@ impl<'a> Matcher<'a> {
                 None => stale = stale.or(candidate.and(Some(path))),
             }
         }
-        let note = |path: PathBuf| format!("{} does not hold the code that ran, so its scopes are not used.", path.display());
+        let note =
+            |path: PathBuf| format!("{} does not hold the code that ran, so its scopes are not used.", path.display());
         self.notes.extend(stale.map(note));
         Ok(None)
     }
@@ -199,11 +206,20 @@ impl<'a> Matcher<'a> {
         Error::Unsuitable(format!("{program} does not match the capture {}: {why}", file.display()))
     }
 
-    fn in_program(&mut self, sheet: &Sheet, loaded: &Loaded, rows: &[&Row], saved: Option<&Match>) -> Result<Option<Match>, Error> {
+    fn in_program(
+        &mut self,
+        sheet: &Sheet,
+        loaded: &Loaded,
+        rows: &[&Row],
+        saved: Option<&Match>,
+    ) -> Result<Option<Match>, Error> {
         let mut candidates = self.program()?;
         let shared = loaded.symbols.iter().find(|(symbol, _)| candidates.iter().any(|it| it.has_function(symbol)));
         let is_for_gpu = |target: &str| {
-            loaded.processor.as_ref().is_none_or(|ran| processor(ran) == processor(target) || target.contains("generic"))
+            loaded
+                .processor
+                .as_ref()
+                .is_none_or(|ran| processor(ran) == processor(target) || target.contains("generic"))
         };
         candidates.retain(|it| is_for_gpu(it.code.target()));
         let bytes = |candidate: &Candidate| candidate.instructions().map(|text| text.1.to_owned());
@@ -217,7 +233,9 @@ impl<'a> Matcher<'a> {
                 "{}: several of the program's code objects could be the one that ran; choose one with --target",
                 sheet.file.display()
             ))),
-            (None, Some(_), Some(ran)) if candidates.is_empty() => Err(self.refusal(&sheet.file, &format!("it has no code for {ran}"))),
+            (None, Some(_), Some(ran)) if candidates.is_empty() => {
+                Err(self.refusal(&sheet.file, &format!("it has no code for {ran}")))
+            }
             (None, Some((symbol, _)), _) => {
                 let why = format!("its code for {} is not what ran. Pass the same build", demangle(symbol));
                 Err(self.refusal(&sheet.file, &why))
@@ -242,7 +260,8 @@ impl<'a> Matcher<'a> {
         for (id, rows) in rows_by_id.into_iter().filter(|(_, rows)| rows.iter().any(|row| row.count > 0)) {
             let loaded = sheet.loaded.get(&id).cloned().unwrap_or_default();
             let beside = self.saved.entry(folder.to_owned()).or_insert_with(|| saved_in(folder)).get(&id);
-            let own = beside.into_iter().flatten().filter(|(run, _)| is_listing || run.folder.join(&run.prefix) == sheet.run);
+            let own =
+                beside.into_iter().flatten().filter(|(run, _)| is_listing || run.folder.join(&run.prefix) == sheet.run);
             let files = own.map(|(_, path)| (path.clone(), 0, None)).collect();
             let saved = self.among_files(files, &loaded, &rows)?;
             let given = self.in_program(sheet, &loaded, &rows, saved.as_ref())?;

@@ -90,11 +90,13 @@ fn by_symbols<'a>(sheet: &'a Sheet, row: &'a Row) -> Option<&'a str> {
 
 pub(super) fn of_rows<'a>(sheet: &'a Sheet, code: &'a Code) -> Vec<Placed<'a>> {
     let find = |row: &Row, has_run: &dyn Fn(&str) -> bool| {
-        let ((_, address), found) = row.pc.filter(|_| row.count > 0).and_then(|pc| Some((pc, code.by_id.get(&pc.0)?)))?;
+        let ((_, address), found) =
+            row.pc.filter(|_| row.count > 0).and_then(|pc| Some((pc, code.by_id.get(&pc.0)?)))?;
         Some((found.candidate.code.target(), found.map().place(found.address(address), has_run)?))
     };
     let ran = HashSet::from_iter(sheet.rows.iter().filter_map(|row| Some(find(row, &|_| false)?.1.kernel)));
     let lines = Lines::of(&code.program);
+    let has_kernel_trace = sheet.dispatches.iter().flatten().all(|id| sheet.kernel_of_dispatch.contains_key(id));
     let place = |row: &'a Row| {
         let mut placed = Placed { kernel: row.function.as_deref(), line: row.source.clone(), ..Placed::default() };
         if let Some((target, place)) = find(row, &|kernel| ran.contains(kernel)) {
@@ -103,7 +105,7 @@ pub(super) fn of_rows<'a>(sheet: &'a Sheet, code: &'a Code) -> Vec<Placed<'a>> {
             placed.line = placed.line.or_else(|| place.line.map(|(file, line)| format!("{file}:{line}")));
         } else if !code.program.is_empty() {
             (placed.kernel, placed.scopes) = lines.settle(row, &code.program);
-        } else if placed.kernel.is_none() && row.count > 0 && sheet.kernel_of_dispatch.is_empty() {
+        } else if placed.kernel.is_none() && row.count > 0 && (row.is_stray || !has_kernel_trace) {
             placed.kernel = by_symbols(sheet, row);
         }
         placed.target = placed.target.or_else(|| sheet.loaded.get(&row.pc?.0)?.processor.as_deref());

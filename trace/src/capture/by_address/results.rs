@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::samples::{Counter, State};
 use super::sheet::{Loaded, Pc, Row, Sheet, source_line};
+use crate::capture::json::lossy;
 use crate::file::{Bytes, without_bom};
 use crate::profile::Basis;
 
@@ -172,16 +173,9 @@ impl<'de, T: FromScalar> Deserialize<'de> for Scalar<T> {
     }
 }
 
-/// A string of the program's, which rocprofv3 copies whether or not it is UTF-8.
-#[derive(Default)]
-struct Text(String);
-
-impl<'de> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        let bytes = Box::<std::ffi::CStr>::deserialize(json)?;
-        Ok(Self(bytes.to_string_lossy().into_owned()))
-    }
-}
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+struct Text(#[serde(deserialize_with = "lossy")] String);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
@@ -250,7 +244,9 @@ impl Process {
         for code in self.code_objects.iter().flatten() {
             let agent = self.agents.iter().flatten().find(|agent| agent.id == code.agent_id);
             let processor = agent.map(|agent| agent.name.0.clone()).filter(|name| name.starts_with("gfx"));
-            sheet.loaded.insert(code.code_object_id, Loaded { processor, symbols: Vec::new(), origin: file_of(&code.uri.0) });
+            sheet
+                .loaded
+                .insert(code.code_object_id, Loaded { processor, symbols: Vec::new(), origin: file_of(&code.uri.0) });
             deltas.extend(code.load_delta.map(|delta| (code.code_object_id, delta)));
         }
         let mut names = HashMap::default();

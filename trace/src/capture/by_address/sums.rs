@@ -67,7 +67,13 @@ fn interval(part: u64, whole: u64) -> [f64; 2] {
 
 impl Sums {
     pub fn new(basis: Basis) -> Self {
-        Self { basis, tree: Tree::default(), root_of_symbol: HashMap::default(), has_map: false, lacks_addresses: false }
+        Self {
+            basis,
+            tree: Tree::default(),
+            root_of_symbol: HashMap::default(),
+            has_map: false,
+            lacks_addresses: false,
+        }
     }
 
     fn root(&mut self, symbol: &str) -> NodeId {
@@ -144,9 +150,12 @@ impl Sums {
     pub fn add(&mut self, sheet: &Sheet, code: &Code) {
         let placed = places::of_rows(sheet, code);
         let is_used = Vec::from_iter(sheet.rows.iter().map(|row| row.count > 0 || row.amount > 0 || row.why.is_some()));
-        let roots = Vec::from_iter(placed.iter().zip(is_used).map(|(it, is_used)| Some(self.root(it.kernel.filter(|_| is_used)?))));
+        let roots = Vec::from_iter(
+            placed.iter().zip(is_used).map(|(it, is_used)| Some(self.root(it.kernel.filter(|_| is_used)?))),
+        );
         let is_scoped = |placed: &Placed| matches!(&placed.scopes, Scopes::Known(path) if !path.is_empty());
-        let with_scopes = HashSet::from_iter(placed.iter().zip(&roots).filter(|it| is_scoped(it.0)).filter_map(|it| *it.1));
+        let with_scopes =
+            HashSet::from_iter(placed.iter().zip(&roots).filter(|it| is_scoped(it.0)).filter_map(|it| *it.1));
         self.has_map |= !code.program.is_empty() || code.by_id.values().any(|found| found.map().has_scopes());
         let is_vague = |it: &Placed| it.scopes != Scopes::Unattributed && !matches!(it.scopes, Scopes::Known(_));
         self.lacks_addresses |= sheet.rows.iter().zip(&placed).any(|(row, it)| row.pc.is_none() && is_vague(it));
@@ -163,16 +172,20 @@ impl Sums {
             let mut numbers = Vec::<(NodeId, usize)>::new();
             for part in parts {
                 let (figures, row) = (sheet.figures(part), part.row as usize);
-                let root = roots[row].or_else(|| Some(self.root(traced?))).or(only).unwrap_or_else(|| self.root(UNKNOWN_KERNEL));
+                let root = roots[row]
+                    .or_else(|| Some(self.root(traced?)))
+                    .or(only)
+                    .unwrap_or_else(|| self.root(UNKNOWN_KERNEL));
                 let new = || (self.leaf(root, &placed[row], with_scopes.contains(&root)), [0; 2]);
                 let (leaf, sums) = rows.entry((part.row, root)).or_insert_with(new);
                 add_pair(sums, figures);
                 // Samples without a dispatch would pass for a very short one.
                 if id.is_some() || sheet.dispatches.len() == 1 {
-                    let number = numbers.iter().find(|known| known.0 == root).map(|known| known.1).unwrap_or_else(|| {
-                        numbers.push((root, self.add_dispatch(root, sheet, id)));
-                        numbers[numbers.len() - 1].1
-                    });
+                    let number =
+                        numbers.iter().find(|known| known.0 == root).map(|known| known.1).unwrap_or_else(|| {
+                            numbers.push((root, self.add_dispatch(root, sheet, id)));
+                            numbers[numbers.len() - 1].1
+                        });
                     self.add_to_dispatch(*leaf, number, figures);
                 }
             }
@@ -198,7 +211,11 @@ impl Sums {
                 scope.hottest.push(HotInstruction { address, text, location, count, amount });
             }
         }
-        scope.hottest_lines.extend(lines.into_iter().map(|(location, [count, amount])| HotLine { location, count, amount }));
+        scope.hottest_lines.extend(lines.into_iter().map(|(location, [count, amount])| HotLine {
+            location,
+            count,
+            amount,
+        }));
         scope.hottest.sort_by_key(|hot| Reverse(hot.amount));
         scope.hottest_lines.sort_by_key(|hot| Reverse(hot.amount));
         scope.hottest.truncate(HOTTEST_KEPT);
@@ -217,7 +234,9 @@ impl Sums {
         for at in order {
             match nodes[at].parent {
                 Some(parent) => children[parent.0 as usize].push(at),
-                None if nodes[at].value.own.is_empty() && nodes[at].value.scope.count == 0 && nodes[at].value.scope.why.is_none() => {}
+                None if nodes[at].value.own.is_empty()
+                    && nodes[at].value.scope.count == 0
+                    && nodes[at].value.scope.why.is_none() => {}
                 None => pending.push((at, 0)),
             }
         }
@@ -226,7 +245,8 @@ impl Sums {
             pending.extend(children[at].iter().map(|&child| (child, depth + 1)));
             let (name, mut node) = (std::mem::take(&mut nodes[at].key), std::mem::take(&mut nodes[at].value));
             if depth == 0 {
-                let (targets, dispatches) = (Vec::from_iter(node.targets.iter().cloned()), std::mem::take(&mut node.dispatches));
+                let (targets, dispatches) =
+                    (Vec::from_iter(node.targets.iter().cloned()), std::mem::take(&mut node.dispatches));
                 kernels.push(Kernel { name: name.clone(), targets, dispatches, ..Kernel::default() });
             }
             let scopes = &mut kernels.last_mut().expect("a root comes first").scopes;
@@ -236,7 +256,8 @@ impl Sums {
         kernels.sort_by_key(|kernel| !kernel.has_scopes());
         let has_only = |kernel: &Kernel, kind| kernel.scopes[1..].iter().all(|scope| scope.kind == kind);
         let is_bare = |kernel: &Kernel| kernel.name != UNKNOWN_KERNEL && has_only(kernel, ScopeKind::Unattributed);
-        let advice = [(!self.has_map, NO_MAP), (kernels.iter().any(is_bare), NO_LINES), (self.lacks_addresses, NO_ADDRESSES)];
+        let advice =
+            [(!self.has_map, NO_MAP), (kernels.iter().any(is_bare), NO_LINES), (self.lacks_addresses, NO_ADDRESSES)];
         notes.extend(advice.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()));
         Profile { basis: self.basis, kernels, notes, ..Profile::default() }
     }

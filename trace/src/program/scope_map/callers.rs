@@ -24,7 +24,9 @@ impl Callers {
                 for call in calls_of.get(&caller).into_iter().flatten() {
                     let mut path = Vec::from_iter(outer.iter().copied().chain(&call.path));
                     if let Some(known) = paths.get(&*call.callee) {
-                        path.truncate(known.iter().zip(&path).take_while(|(one, other)| one.name == other.name).count());
+                        path.truncate(
+                            known.iter().zip(&path).take_while(|(one, other)| one.name == other.name).count(),
+                        );
                         if path.len() == known.len() {
                             continue;
                         }

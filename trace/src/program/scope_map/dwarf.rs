@@ -169,12 +169,14 @@ impl Debug {
         while let Some(header) = headers.next()? {
             units.push(dwarf.unit(header)?);
         }
-        let found = Self { scopes: Tree::default(), innermost: Steps(Vec::new()), rows: Steps(Vec::new()), files: Vec::new() };
-        let (mut reader, mut line_tables) = (Reader { dwarf, units: &units, found, spans: Vec::new() }, foldhash::HashSet::default());
+        let found =
+            Self { scopes: Tree::default(), innermost: Steps(Vec::new()), rows: Steps(Vec::new()), files: Vec::new() };
+        let (mut reader, mut line_tables) =
+            (Reader { dwarf, units: &units, found, spans: Vec::new() }, foldhash::HashSet::default());
         for unit in &units {
             reader.frames(unit.unit_ref(dwarf))?;
             // Units that went through an assembler share one line table.
-            if line_tables.insert(unit.line_program.as_ref().map(|program| program.header().offset())) {
+            if line_tables.insert(unit.line_program.as_ref().map(|program| program.header().offset().0)) {
                 reader.lines(unit.unit_ref(dwarf))?;
             }
         }

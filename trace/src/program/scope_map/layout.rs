@@ -73,8 +73,10 @@ impl Layout {
             if !is_wanted(&tree[root].value.kernel) {
                 continue;
             }
-            let levels = place.path.iter().flatten().map(|label| (&*label.name, ScopeKind::of_label(label), &label.location));
-            let no_place = place.path.is_none().then_some((ScopeKind::UNATTRIBUTED_NAME, ScopeKind::Unattributed, &None));
+            let levels =
+                place.path.iter().flatten().map(|label| (&*label.name, ScopeKind::of_label(label), &label.location));
+            let no_place =
+                place.path.is_none().then_some((ScopeKind::UNATTRIBUTED_NAME, ScopeKind::Unattributed, &None));
             let (mut id, bytes) = (root, range.end - range.start);
             tree[root].value.bytes += bytes;
             for (name, kind, location) in levels.chain(no_place) {
