@@ -79,6 +79,12 @@ fuzz: build
 rust-sysroot:
 	@scripts/rust-sysroot.sh
 
+.PHONY: bench-map
+bench: bench-map
+bench-map: build
+	@scripts/apt-install.sh time
+	$(ENV) cargo bench $(filter-out --release,$(CARGO_FLAGS)) --bench map -- $(ONLY)
+
 .PHONY: bench-report
 bench: bench-report
 bench-report: build

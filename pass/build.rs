@@ -7,6 +7,7 @@ use std::{env, fs};
 
 const SHIM: &[&str] = &[
     "src/llvm/debug.cpp",
+    "src/llvm/hoisting.cpp",
     "src/llvm/pairing.cpp",
     "src/llvm/plugin.cpp",
     "src/llvm/utilities.cpp",

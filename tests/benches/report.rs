@@ -3,12 +3,11 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use fastrand::Rng;
 use sqtt_format::Word;
 use sqtt_tests::synthetic::SyntheticCapture;
-use sqtt_tests::{Build, CodeObject, output, paths};
+use sqtt_tests::{Build, CodeObject, measure, paths};
 use sqtt_trace::att::{Category, Location, ShaderData};
 use tempfile::TempDir;
 
@@ -59,19 +58,6 @@ fn capture(target: &str, instructions_a_word: u32, files: u32, rounds: impl Fn(u
     }
     traces[1..].iter().for_each(|trace| fs::hard_link(&traces[0], trace).expect("the trace is linked"));
     (folder, traces)
-}
-
-/// The least CPU seconds and wall seconds, and the most megabytes of memory, of some runs.
-fn measure(runs: usize, program: impl AsRef<Path>, arguments: &[&str]) -> [f64; 3] {
-    let log = tempfile::NamedTempFile::new().expect("a temporary file");
-    let run = |_| {
-        let mut time = Command::new("time");
-        output(time.args(["-f", "%U %S %e %M", "-o"]).arg(log.path()).arg(program.as_ref()).args(arguments));
-        let text = fs::read_to_string(log.path()).expect("time wrote its figures");
-        let figures = Vec::from_iter(text.split_whitespace().map(|figure| figure.parse::<f64>().expect("a number")));
-        [figures[0] + figures[1], figures[2], figures[3] * 1024.0 / 1e6]
-    };
-    (0..runs).map(run).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2])]).expect("one run")
 }
 
 fn show(title: &str, runs: usize, (folder, traces): (TempDir, Vec<PathBuf>), commands: &[&str]) {

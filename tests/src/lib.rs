@@ -27,7 +27,7 @@ pub use code_object::{CodeObject, Instruction};
 pub use footprint::Footprint;
 pub use interpreter::Launch;
 pub use stream::{Change, Event, Stream};
-pub use tools::{assert_has, failure, llvm_tool, output, tool};
+pub use tools::{assert_has, failure, llvm_tool, measure, output, tool};
 
 /// The processors that the documentation promises.
 pub const TARGETS: [&str; 7] = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1201"];

@@ -67,3 +67,16 @@ pub fn failure(command: &mut Command) -> String {
 pub fn assert_has(text: &str, parts: &[&str]) {
     assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} should all be in:\n{text}");
 }
+
+/// The least CPU seconds and wall seconds, and the most megabytes of memory, of some runs.
+pub fn measure(runs: usize, program: impl AsRef<Path>, arguments: &[&str]) -> [f64; 3] {
+    let log = tempfile::NamedTempFile::new().expect("a temporary file");
+    let run = |_| {
+        let mut time = Command::new("time");
+        output(time.args(["-f", "%U %S %e %M", "-o"]).arg(log.path()).arg(program.as_ref()).args(arguments));
+        let text = std::fs::read_to_string(log.path()).expect("time wrote its figures");
+        let figures = Vec::from_iter(text.split_whitespace().map(|figure| figure.parse::<f64>().expect("a number")));
+        [figures[0] + figures[1], figures[2], figures[3] * 1024.0 / 1e6]
+    };
+    (0..runs).map(run).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2])]).expect("one run")
+}

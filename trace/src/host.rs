@@ -40,12 +40,7 @@ fn problem(file: &Path, kind: ProblemKind, message: impl ToString) -> Problem {
 /// that is absent or bad has none.
 pub(crate) fn kernels_of_dispatches(prefix: &Path) -> (Vec<String>, foldhash::HashMap<u64, usize>) {
     let mut run = Run::default();
-    let path = if prefix.is_dir() {
-        prefix.join("kernel_trace.csv")
-    } else {
-        format!("{}_kernel_trace.csv", prefix.display()).into()
-    };
-    let _ = csv::read_kernels(&path, &mut run);
+    let _ = csv::read_kernels(format!("{}_kernel_trace.csv", prefix.display()).as_ref(), &mut run);
     (run.kernels, run.dispatches.iter().map(|dispatch| (dispatch.id, dispatch.kernel)).collect())
 }
 

@@ -58,6 +58,7 @@ struct SqttMarkersPass : PassInfoMixin<SqttMarkersPass> {
 };
 
 void registerStages(PassBuilder& builder) {
+    keepHoistedLocations(builder);
     auto add = [&builder](Stage stage) {
         return [&builder, stage](ModulePassManager& passes, OptimizationLevel level, auto...) {
             passes.addPass(SqttMarkersPass(builder, stage, speedLevelOf(level)));

@@ -15,6 +15,8 @@ struct Host {
     unsigned speedLevel;
 };
 
+void keepHoistedLocations(llvm::PassBuilder& builder);
+
 // Borrowed bytes.
 struct Text {
     const char* data;

@@ -40,7 +40,10 @@ fn no_kind_of_marker_changes_the_code_at_any_level() {
             let build = Build::bare(EVERY_KIND).target(target).flags(flags);
             let object = mapped(build.clone()).options(options).code_object();
             assert_same_code(&build.code_object(), &object, &format!("{flags:?} {target}"));
-            assert!(Map::of(&object).0.values().any(|path| path == "k/outer/7/a"), "{flags:?} {target}");
+            assert!(
+                Map::of(&object).0.values().any(|path| path.starts_with("k/outer/7/") && path.ends_with("/a")),
+                "{flags:?} {target}"
+            );
         }
     }
 }

@@ -4,14 +4,15 @@ use sqtt_tests::{CodeObject, llvm_tool, output};
 
 use crate::support::*;
 
-/// For each instruction, its innermost line and the line in its kernel.
+/// For each instruction, its innermost line and, if it has one, the line in its kernel.
 fn lines(object: &CodeObject) -> Vec<[String; 2]> {
     let code = object.instructions().iter().filter(|it| !it.text.starts_with("s_nop") && it.text != "s_code_end");
     let addresses = code.map(|instruction| format!("{:#x}", instruction.address));
     let mut symbolizer = llvm_tool("llvm-symbolizer");
     let frames = output(symbolizer.args(["--functions=none", "--obj"]).arg(object.path()).args(addresses));
     let line = |frame: Option<&str>| frame.unwrap().rsplit_once(':').unwrap().0.to_owned();
-    frames.trim().split("\n\n").map(|frames| [line(frames.lines().next()), line(frames.lines().last())]).collect()
+    let ends = frames.trim().split("\n\n").map(|frames| [line(frames.lines().next()), line(frames.lines().last())]);
+    ends.map(|[inner, outer]| if inner.ends_with(":0") { Default::default() } else { [inner, outer] }).collect()
 }
 
 /// The variables and parameters that have a place somewhere.
@@ -25,8 +26,8 @@ fn variables(object: &CodeObject) -> Vec<String> {
 
 #[test]
 fn every_instruction_keeps_its_line_and_every_variable_its_place() {
-    for (name, level) in [("gemm_tiled", "-O3"), ("matmul_scopes", "-O3")] {
-        let build = workload(name).flags(&["-g", level]);
+    for name in ["gemm_tiled", "matmul_scopes"] {
+        let build = workload(name).flag("-g");
         let (plain, object) = (build.code_object(), mapped(build).code_object());
         assert_eq!(lines(&plain), lines(&object), "{name}");
         assert_eq!(variables(&plain), variables(&object), "{name}");

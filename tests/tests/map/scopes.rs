@@ -99,7 +99,11 @@ fn every_multiply_add_of_the_tiled_product_is_in_multiply() {
     let builds = MAIN_TARGETS.map(|target| mapped(workload("gemm_tiled")).target(target));
     for build in builds.into_iter().chain([workload("gemm_tiled").marked()]) {
         let object = build.code_object();
-        assert_eq!(Map::of(&object).places_of(&object, "_fma"), ["gemm_tiled/k_loop/multiply"], "{build:?}");
+        let map = Map::of(&object);
+        assert_eq!(map.places_of(&object, "_fma"), ["gemm_tiled/k_loop/multiply"], "{build:?}");
+        // LLVM hoists half of these out of the innermost loop.
+        let reads = ["ds_read", "ds_load"].map(|part| map.places_of(&object, part)).concat();
+        assert_eq!(reads, ["gemm_tiled/k_loop/multiply"], "{build:?}");
     }
 }
 

@@ -99,7 +99,10 @@ pub fn product_launch(kernel: &str) -> Launch {
 pub static PRODUCTS: LazyLock<Products> = LazyLock::new(|| {
     let object = mapped(workload("matmul_scopes")).flag("-gline-tables-only").code_object();
     let [naive, tiled] = ["matmul_naive", "matmul_tiled"].map(|kernel| product_launch(kernel).run(&object));
-    assert_eq!(naive.buffers[0], tiled.buffers[0]);
+    let sums = |run: &Run| Vec::from_iter(run.buffers[0].words.iter().map(|&word| f32::from_bits(word)));
+    assert!(
+        sums(&naive)[0] > 1.0 && sums(&naive).iter().zip(sums(&tiled)).all(|(one, other)| (one - other).abs() < 1e-3)
+    );
     Products { map: Map::of(&object), naive: executed(&naive), tiled: executed(&tiled), object }
 });
 

@@ -105,15 +105,14 @@ impl ScopeMap {
         let function = function_at(&self.functions, address)?;
         let own_name = function.symbol.split(COPY_INFIX).next().unwrap_or_default();
         let (kernel, outer) = self.callers.only_kernel(&function.symbol, has_run).unwrap_or((own_name, &[]));
-        let row = self.debug.row_at(address);
-        let path = row.is_none_or(|row| row.is_located).then(|| {
+        let path = self.debug.is_located(address).then(|| {
             let nodes =
                 std::iter::successors(self.debug.scope_at(address), |&id: &NodeId| self.debug.scopes[id].parent);
             let mut path = Vec::from_iter(nodes.map(|id| &self.debug.scopes[id].key).chain(outer.iter().rev()));
             path.reverse();
             path
         });
-        Some(Place { kernel, path, line: row.and_then(|row| self.debug.line(row)) })
+        Some(Place { kernel, path, line: self.debug.line_at(address) })
     }
 
     /// Every run of instructions that have one place, as a half-open range, by ascending address.

@@ -52,7 +52,7 @@
   listeners.push(() => {
     const scope = state.selected;
     if (!scope) return;
-    const { location, hottest = [], by_dispatch: parts } = scope.row;
+    const { location, hottest = [], hottest_lines: lines = [], by_dispatch: parts } = scope.row;
     const hotCells = (hot) => [[hot.text, ...quiet(hot.location)], percent(hot.amount / Math.max(state.kernel.total, 1))];
     byId("details").replaceChildren(
       element("h2", "", swatch(css(scope.color)), pathText(scope)),
@@ -60,6 +60,7 @@
       ...figures(scope),
       ...reasons(scope),
       ...block("Points", scope.points, pointCells),
+      ...block("Hottest lines", lines, (hot) => hotCells({ text: hot.location, amount: hot.amount })),
       ...block("Hottest instructions", hottest, hotCells),
       ...block(`By dispatch, in ${unit}`, parts.length > 1 ? parts : [], dispatchCells),
     );

@@ -164,7 +164,9 @@ impl Sums {
         let mut unsampled = HashSet::from_iter(sheet.kernel_of_dispatch.keys().copied());
         for parts in sheet.parts.chunk_by(|one, next| one.dispatch == next.dispatch) {
             let id = sheet.dispatches[parts[0].dispatch as usize];
-            id.inspect(|id| drop(unsampled.remove(id)));
+            if let Some(id) = id {
+                unsampled.remove(&id);
+            }
             // A sample that does not tell its kernel is of the one that its dispatch ran.
             let mut others = parts.iter().filter_map(|part| roots[part.row as usize]);
             let only = others.next().filter(|&first| id.is_some() && others.all(|other| other == first));

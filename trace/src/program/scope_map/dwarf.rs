@@ -20,10 +20,10 @@ type Entry<'data> = gimli::DebuggingInformationEntry<Slice<'data>>;
 
 /// What the line table says of the instructions from one address on.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+struct Row {
     file: u32,
     line: u32,
-    pub is_located: bool,
+    is_located: bool,
 }
 
 /// Values that each hold from their address to the next one's.
@@ -31,8 +31,10 @@ pub(super) struct Row {
 struct Steps<T>(Vec<(u64, Option<T>)>);
 
 impl<T: Copy> Steps<T> {
-    fn at(&self, address: u64) -> Option<T> {
-        self.0[..self.0.partition_point(|step| step.0 <= address)].last()?.1
+    /// The value at an address, and where it starts.
+    fn at(&self, address: u64) -> Option<(u64, T)> {
+        let &(start, value) = self.0[..self.0.partition_point(|step| step.0 <= address)].last()?;
+        Some((start, value?))
     }
 }
 
@@ -49,7 +51,8 @@ struct Span {
 pub(super) struct Debug {
     /// The scope paths within functions.
     pub scopes: Tree<Label, ()>,
-    innermost: Steps<NodeId>,
+    /// Each with whether one of its spans starts there.
+    innermost: Steps<(NodeId, bool)>,
     rows: Steps<Row>,
     files: Vec<String>,
 }
@@ -70,16 +73,16 @@ fn section<'data>(file: &object::File<'data>, name: &str) -> Result<Cow<'data, [
 }
 
 /// The innermost scope at each address, given spans that nest.
-fn flatten(mut spans: Vec<Span>) -> Steps<NodeId> {
+fn flatten(mut spans: Vec<Span>) -> Steps<(NodeId, bool)> {
     spans.sort_unstable();
     let (mut steps, mut open) = (Vec::new(), Vec::<(u64, NodeId)>::new());
     for span in spans.iter().map(Some).chain([None]) {
         while let Some((end, _)) = open.pop_if(|(end, _)| span.is_none_or(|span| *end <= span.start)) {
-            steps.push((end, open.last().map(|outer| outer.1)));
+            steps.push((end, open.last().map(|outer| (outer.1, false))));
         }
         if let Some(span) = span {
             open.push((open.last().map_or(span.end, |outer| outer.0.min(span.end)), span.scope));
-            steps.push((span.start, Some(span.scope)));
+            steps.push((span.start, Some((span.scope, true))));
         }
     }
     Steps(steps)
@@ -186,14 +189,18 @@ impl Debug {
     }
 
     pub fn scope_at(&self, address: u64) -> Option<NodeId> {
-        self.innermost.at(address)
+        Some(self.innermost.at(address)?.1.0)
     }
 
-    pub fn row_at(&self, address: u64) -> Option<Row> {
-        self.rows.at(address)
+    /// Whether the instruction has a location, or lies in code without line tables. One row of line 0 stands
+    /// for all such instructions in a run, but a span starts only at an instruction that has a location.
+    pub fn is_located(&self, address: u64) -> bool {
+        let starts_span = |from| self.innermost.at(address).is_some_and(|(at, (_, starts))| starts && at >= from);
+        self.rows.at(address).is_none_or(|(from, row)| row.is_located || starts_span(from))
     }
 
-    pub fn line(&self, row: Row) -> Option<(&str, u32)> {
+    pub fn line_at(&self, address: u64) -> Option<(&str, u32)> {
+        let (_, row) = self.rows.at(address)?;
         let file = &self.files[row.file as usize];
         (row.line != 0 && !file.ends_with(NO_SOURCE)).then_some((file, row.line))
     }
