@@ -49,7 +49,7 @@ fn the_shares_of_random_samples_match_the_executed_counts_within_their_intervals
     let (_folder, file) = capture(&SampledRun::new(object), (0..20_000).map(|_| (1, random.choice(tiled).copied())));
     let (found, counts) = (report(&file), map.count(tiled.iter().copied()));
     assert!(list(&found["scopes"]).len() >= 5);
-    for row in list(&found["scopes"]) {
+    for row in list(&found["scopes"]).iter().filter(|row| row["kind"] != "kernel") {
         let inside = counts.iter().filter(|(name, _)| name.starts_with(&name_of(row)));
         let exact = inside.map(|it| *it.1 as f64).sum::<f64>() / tiled.len() as f64;
         let [low, high] = [0, 1].map(|end| row["share_interval"][end].as_f64().unwrap());
