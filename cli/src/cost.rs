@@ -130,7 +130,7 @@ fn verdict(changes: &[Change]) -> String {
 }
 
 fn print(args: &Args, rows: &[Row], comparison: &Comparison) -> anyhow::Result<()> {
-    output::emit(args.output.output.as_deref(), |out| match args.output.format {
+    output::emit(args.output.output.as_deref(), |out| match args.output.format() {
         Format::Table => write_text(out, rows, &comparison.changes),
         Format::Csv => write_csv(out, rows, args.marked.is_some()),
         Format::Json => write_json(out, rows, comparison),

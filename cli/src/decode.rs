@@ -28,7 +28,7 @@ pub struct Args {
     /// Print the instruction records of the waves traced in detail instead of events
     #[arg(long, conflicts_with = "summary")]
     instructions: bool,
-    /// The form of the result [default: csv, or table with --summary]
+    /// The form of the result [default: by the extension of --output, or else csv, or table with --summary]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// Write to this file instead of standard output
@@ -59,14 +59,15 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 fn write(args: &Args, trace: &Trace, out: &mut dyn Write) -> (Result<Summary, sqtt_trace::att::Error>, io::Result<()>) {
+    let chosen = args.format.or_else(|| output::format_of_file(args.output.as_deref()));
     if args.summary {
         let mut totals = Default::default();
         let decoded = trace.waves(&mut totals);
-        let format = args.format.unwrap_or(Format::Table);
+        let format = chosen.unwrap_or(Format::Table);
         let written = decoded.as_ref().map_or(Ok(()), |decoded| summary::write(out, format, trace, decoded, &totals));
         return (decoded, written);
     }
-    let format = args.format.unwrap_or(Format::Csv);
+    let format = chosen.unwrap_or(Format::Csv);
     if args.instructions {
         let columns = ["wave", "cu", "simd", "slot", "time", "issue", "category", "stall", "duration"];
         let mut list = InstructionList { rows: Rows::new(out, format, "instructions", columns), waves: 0 };

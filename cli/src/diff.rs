@@ -89,14 +89,14 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         notes: &diff.notes,
         scopes,
     };
-    let OutputArgs { format, output: file } = &args.output;
+    let (format, file) = (args.output.format(), args.output.output.as_deref());
     let per = if before.kernels.iter().any(|kernel| kernel.measured_waves > 0) { "wave" } else { "dispatch" };
-    output::emit(file.as_deref(), |out| match format {
+    output::emit(file, |out| match format {
         Format::Table => write_text(out, &outcome, per),
         Format::Csv => write_csv(out, &outcome),
         Format::Json => output::write_json(out, &Document { format: "sqtt-markers-diff", version: 1, body: &outcome }),
     })?;
-    if *format != Format::Table || file.is_some() {
+    if format != Format::Table || file.is_some() {
         remarks(&outcome).iter().for_each(output::note);
     }
     Ok(if outcome.passed == Some(false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -165,7 +165,7 @@ fn write_text(out: &mut dyn Write, outcome: &Outcome, per: &str) -> io::Result<(
     }
     writeln!(out, "Figures are {} a {per}: the mean ± standard deviation over dispatches.", outcome.basis.unit())?;
     if outcome.scopes.iter().any(|row| row.scope.change.is_some() && row.scope.margin.is_none()) {
-        writeln!(out, "One dispatch has no spread: capture several (rocprofv3's --kernel-iteration-range) to see it.")?;
+        writeln!(out, "One dispatch has no spread: capture several, as with `record --dispatch 1-5`.")?;
     }
     remarks(outcome).iter().try_for_each(|line| writeln!(out, "{line}"))
 }

@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             output::note("no marker passes --kind and --match");
         }
     }
-    output::emit(args.output.output.as_deref(), |out| match args.output.format {
+    output::emit(args.output.output.as_deref(), |out| match args.output.format() {
         Format::Table => write_text(out, &tables),
         Format::Csv => write_csv(out, &tables),
         Format::Json => output::write_json(out, &IdDocument::new(tables.into_iter().map(|one| one.table).collect())),

@@ -17,15 +17,26 @@ pub enum Format {
     Csv,
 }
 
+/// The format that a file's extension names, as a value of `--format` or an alias of one.
+pub fn format_of_file<Format: clap::ValueEnum>(file: Option<&Path>) -> Option<Format> {
+    Format::from_str(file?.extension()?.to_str()?, true).ok()
+}
+
 /// `--format` and `--output`, for a command that prints rows.
 #[derive(clap::Args)]
 pub struct OutputArgs {
-    /// The form of the result
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
-    pub format: Format,
+    /// The form of the result [default: by the extension of --output, or else table]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+impl OutputArgs {
+    pub fn format(&self) -> Format {
+        self.format.or_else(|| format_of_file(self.output.as_deref())).unwrap_or(Format::Table)
+    }
 }
 
 /// Runs `write` on standard output, or on a file that appears only once it is complete.

@@ -9,7 +9,7 @@ mod table;
 mod varint;
 
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::ensure;
@@ -35,22 +35,11 @@ enum Format {
     /// Stacks for flame graph tools
     Folded,
     /// A trace for ui.perfetto.dev, with a track for each wave
+    #[value(aliases = ["pftrace", "perfetto-trace"])]
     Perfetto,
     /// One page with a flame graph, a timeline and the table
+    #[value(alias = "htm")]
     Html,
-}
-
-impl Format {
-    fn of_file(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "json" => Some(Self::Json),
-            "csv" => Some(Self::Csv),
-            "folded" => Some(Self::Folded),
-            "pftrace" | "perfetto-trace" | "perfetto" => Some(Self::Perfetto),
-            "html" | "htm" => Some(Self::Html),
-            _ => None,
-        }
-    }
 }
 
 #[derive(clap::Args)]
@@ -80,7 +69,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let file = args.output.as_deref();
-    let format = args.format.or_else(|| Format::of_file(file?)).unwrap_or(Format::Table);
+    let format = args.format.or_else(|| output::format_of_file(file)).unwrap_or(Format::Table);
     let is_for_terminal = file.is_none() && io::stdout().is_terminal();
     let has_timeline = matches!(format, Format::Perfetto | Format::Html);
     ensure!(!(has_timeline && is_for_terminal), "this format is not for a terminal: name a file with --output");

@@ -114,7 +114,11 @@ impl Builder {
             'P' => Marker::named(id, Kind::Point, name),
             _ => return self.warnings.push(format!("the row of {name:?} has the unknown kind {prefix:?}")),
         };
-        if let Some(earlier) = self.by_id.insert(id, Marker { location, ..marker }) {
+        let marker = Marker { location, ..marker };
+        if self.by_id.get(&id).is_some_and(|earlier| *earlier != marker) {
+            self.table.ambiguous_ids.insert(id);
+        }
+        if let Some(earlier) = self.by_id.insert(id, marker) {
             self.warnings.push(format!("ID {id} stands for both {:?} and {name:?}", earlier.name));
         }
     }
@@ -221,5 +225,6 @@ mod tests {
     fn a_repeated_id_and_a_bad_row_are_warnings() {
         let (table, warnings) = parse(b"U:1:a\n\0P:1:b\nX:2:c\nU:x:d\n");
         assert_eq!((table.markers, warnings.len()), (vec![Marker::named(1, Kind::Point, "b")], 3));
+        assert_eq!(table.ambiguous_ids, [1].into());
     }
 }

@@ -1,6 +1,6 @@
 //! The ID table: everything known about the markers of one code object.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -121,6 +121,9 @@ pub struct IdTable {
     /// Where words carry the shader clock, if they do.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub clock: Option<ClockLayout>,
+    /// The IDs for which a funcmap had different rows, as AMD's plugin gives under `-fgpu-rdc`. The last row is kept.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ambiguous_ids: BTreeSet<u32>,
     /// The rows, by ascending ID.
     pub markers: Vec<Marker>,
 }

@@ -83,6 +83,26 @@ fn a_lone_trace_takes_names_from_its_folder_or_from_the_program() {
 }
 
 #[test]
+fn an_id_with_two_meanings_makes_the_report_incomplete() {
+    let colliding = object_with("gfx1100", Some("K:k\nU:1:outer\nU:2:inner\n\0K:other\nU:1:elsewhere\n"));
+    let (folder, trace) = capture_of(&colliding, |writer| nested_wave(writer, slot(0), 100));
+    assert_eq!(problems(&report(&trace, "")), "wrong_program=1");
+
+    remove_code_objects(folder.path());
+    let ids = folder.path().join("ids.json");
+    run("list-ids", &[colliding.path()], &format!("-o {}", ids.display()));
+    let listed: Value = serde_json::from_slice(&fs::read(&ids).unwrap()).expect("the extension chooses JSON");
+    let mut edited = run("list-ids", &[OBJECT.path()], "--format json").json();
+    let rows = edited["code_objects"][0]["markers"].as_array_mut().unwrap();
+    rows.iter_mut().find(|row| row["name"] == "tick").unwrap()["id"] = json!(1);
+    for document in [listed, edited] {
+        fs::write(&ids, document.to_string()).unwrap();
+        let report = report(&trace, &format!("--program {}", ids.display()));
+        assert!(report["problems"].to_string().contains("ID 1 stands for more than one marker"), "{report}");
+    }
+}
+
+#[test]
 fn a_trace_that_announces_no_code_object_is_named_by_the_program() {
     let folder = TempDir::new().unwrap();
     let mut writer = Writer::new(Family::Gfx11, Location::default());

@@ -9,7 +9,7 @@ const NAMES_SHOWN: usize = 3;
 const NAME_CHARACTERS: usize = 60;
 
 const NO_WAVE: &str = "The trace holds no wave: none ran on a traced shader engine. Trace more engines with \
-    --att-shader-engine-mask, or launch more workgroups.";
+    `record --shader-engines 0xF` (rocprofv3's --att-shader-engine-mask), or launch more workgroups.";
 const ASSUMED_WIDTH: &str = "The ID table does not give the width of accesses, so cache lines and bank conflicts \
     assume 4 bytes a lane. Wider LDS accesses conflict less than is shown.";
 

@@ -41,8 +41,10 @@ impl Faults {
             ids.join(", ")
         );
         let over_limit = format!("markers left out, beyond {MAX_DEPTH} scopes deep or {MAX_PATHS} scope paths a file");
+        let lost =
+            "losses of packets; raise record's --buffer-size (rocprofv3's --att-buffer-size), or send fewer markers";
         let all = [
-            (LostPackets, self.lost_packets, "losses of packets; raise --att-buffer-size, or send fewer markers"),
+            (LostPackets, self.lost_packets, lost),
             (CutWaves, self.cut_waves, "waves whose start or end is missing; the buffer was full, or the file is cut"),
             (OrphanRecords, self.orphan_records, "records of no known wave"),
             (OpenScopes, self.open_scopes, "scopes entered and not left"),

@@ -29,6 +29,8 @@ pub(super) struct Markers {
     /// The rows of kind kernel, with an ID or without.
     pub kernels: Vec<Marker>,
     pub clock: Option<ClockLayout>,
+    /// The least ID that stands for more than one marker.
+    pub ambiguous_id: Option<u32>,
     /// The build's options; the defaults where the table does not record them.
     pub options: Option<Options>,
 }
@@ -36,17 +38,21 @@ pub(super) struct Markers {
 impl Markers {
     pub fn new(table: IdTable) -> Self {
         let kernels = table.markers.iter().filter(|marker| marker.kind == Kind::Kernel).cloned().collect();
-        let (mut rows, mut by_id, mut sites) = (Vec::new(), HashMap::default(), HashMap::new());
+        let (mut rows, mut by_id, mut sites) = (Vec::<Row>::new(), HashMap::default(), HashMap::new());
+        let mut ambiguous_ids = table.ambiguous_ids;
         for marker in table.markers {
             let Some(id) = marker.id else { continue };
             let layout = (marker.kind == Kind::Address).then(|| Layout::new(&marker, &table.target)).flatten();
             let site = layout.map_or(0, |_| {
                 *sites.entry((marker.name.clone(), marker.location.clone())).and_modify(|n| *n += 1).or_insert(0)
             });
-            by_id.insert(id, rows.len() as u32);
+            if by_id.insert(id, rows.len() as u32).is_some_and(|earlier| rows[earlier as usize].marker != marker) {
+                ambiguous_ids.insert(id);
+            }
             rows.push(Row { marker, layout, site });
         }
-        Self { rows, by_id, kernels, clock: table.clock, options: Options::from_settings(&table.options).ok() }
+        let (ambiguous_id, options) = (ambiguous_ids.pop_first(), Options::from_settings(&table.options).ok());
+        Self { rows, by_id, kernels, clock: table.clock, ambiguous_id, options }
     }
 
     /// The index of an ID's row.

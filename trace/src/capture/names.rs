@@ -82,6 +82,12 @@ impl Identity {
             self.doubt = Some(AMBIGUOUS.to_owned());
             return;
         }
+        if let Some(id) = candidates.iter().find_map(|code| code.markers.as_ref()?.ambiguous_id) {
+            self.doubt = Some(format!(
+                "ID {id} stands for more than one marker in its table, so the names may be wrong. AMD's plugin repeats \
+                 IDs under -fgpu-rdc: rebuild with the flags that `sqtt-markers flags` prints"
+            ));
+        }
         (self.has_code, self.markers) = (!first.target.is_empty() || first.markers.is_some(), first.markers.clone());
         if others.iter().all(|other| other.target == first.target) {
             self.target = first.target.clone();
