@@ -183,8 +183,7 @@ impl Args {
 }
 
 fn shell_line(invocation: &Invocation) -> String {
-    let quoted =
-        |word: &OsString| if word.is_empty() { "''".into() } else { quote(&word.to_string_lossy()).into_owned() };
+    let quoted = |word: &OsString| quote(&word.to_string_lossy()).into_owned();
     let settings =
         invocation.environment.iter().filter_map(|(name, value)| Some(format!("{name}={}", quoted(value.as_ref()?))));
     Vec::from_iter(settings.chain(invocation.words.iter().map(quoted))).join(" ")

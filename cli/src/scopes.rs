@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if !maps.iter().any(|(_, map)| map.has_scopes()) {
         output::note(format_args!("{path}: {NO_SCOPES}"));
     }
-    output::emit(args.output.output.as_deref(), |out| match args.output.format {
+    output::emit(args.output.output.as_deref(), |out| match args.output.format() {
         Format::Table => write_text(out, &layout),
         Format::Csv => write_csv(out, &layout),
         Format::Json => output::write_json(out, &Document { format: "sqtt-markers-scopes", version: 1, body: &layout }),

@@ -2,11 +2,10 @@
 //! HIP is the stand-in, whose own cost is the baseline that is taken off.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
 
 use sqtt_tests::stand_ins::TIME_CALLS;
-use sqtt_tests::{output, paths, tool};
+use sqtt_tests::{Usage, output, paths, tool};
 use tempfile::TempDir;
 
 const CALLS: u64 = 2_000_000;
@@ -57,22 +56,15 @@ fn calls() {
     }
 }
 
-/// The seconds that a command takes, and its peak KiB as GNU time reports it.
-fn time_command(folder: &Path, build: impl FnOnce(&mut Command) -> &mut Command) -> String {
-    let mut command = tool("/usr/bin/time");
-    build(command.current_dir(folder).args(["-f", "%M", "-o", "peak"]).stdout(Stdio::null()));
-    let start = Instant::now();
-    output(&mut command);
-    let peak = std::fs::read_to_string(folder.join("peak")).expect("GNU time wrote its file");
-    format!("{:>8.2} s{:>9} KiB", start.elapsed().as_secs_f64(), peak.trim())
+fn time_command(folder: &Path, command: &mut Command) -> String {
+    let Usage { wall_seconds, peak_kib, .. } = Usage::of(command.current_dir(folder));
+    format!("{wall_seconds:>8.2} s{peak_kib:>9} KiB")
 }
 
 fn commands() {
     for launches in ["100000", "1000000"] {
         let folder = TempDir::new().expect("a temporary folder");
-        let cli = |arguments: &str| {
-            time_command(folder.path(), |command| command.arg(paths::cli()).args(arguments.split(' ')))
-        };
+        let cli = |arguments: &str| time_command(folder.path(), tool(paths::cli()).args(arguments.split(' ')));
         let program = format!("{} launch {launches}", TIME_CALLS.display());
         println!("\n{launches} launches");
         println!(
@@ -83,7 +75,7 @@ fn commands() {
         for format in ["table", "perfetto", "html"] {
             println!("{:<42}{}", format!("report --format {format}"), cli(&format!("report run --format {format}")));
         }
-        let hash = time_command(folder.path(), |command| command.args(["sh", "-c", "md5sum run/host-*.json"]));
+        let hash = time_command(folder.path(), tool("sh").args(["-c", "md5sum run/host-*.json"]));
         println!("{:<42}{hash}", "baseline: md5sum of the log");
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use sqtt_tests::containers::{Method, bundle, compressed_bundle};
-use sqtt_tests::{Build, TARGETS, llvm_tool, output, paths, tool};
+use sqtt_tests::{Build, TARGETS, Usage, llvm_tool, output, paths, tool};
 
 const LIBRARY_BYTES: usize = 1 << 30;
 
@@ -25,9 +25,7 @@ fn median_time(command: &mut Command, runs: usize) -> f64 {
 
 fn measure(label: &str, program: &Path, arguments: &[&str], input: &Path, runs: usize) {
     let milliseconds = median_time(tool(program).args(arguments).arg(input), runs);
-    let mut timed = tool("/usr/bin/time");
-    let done = timed.args(["-f", "%M"]).arg(program).args(arguments).arg(input).stdout(Stdio::null()).output().unwrap();
-    let peak_kib: f64 = String::from_utf8_lossy(&done.stderr).lines().last().unwrap().parse().unwrap();
+    let Usage { peak_kib, .. } = Usage::of(tool(program).args(arguments).arg(input));
     println!("  {label:<44}{milliseconds:>9.1} ms{:>8.0} MiB", peak_kib / 1024.0);
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::tools::{describe, finish, text};
+use crate::tools::{Outcome, describe};
 use crate::{CodeObject, failure, llvm_tool, output, paths, tool};
 
 const DEVICE_ONLY: [&str; 3] = ["--cuda-device-only", "--no-gpu-bundle-output", "-c"];
@@ -130,9 +130,8 @@ impl Build {
     pub fn try_output(&self, name: &str) -> Result<Artifact, String> {
         let folder = TempDir::new().expect("a temporary folder");
         let mut command = self.command(folder.path());
-        let done = finish(command.args(["-o", name]));
-        let diagnostics = text(&done.stderr);
-        if !done.status.success() {
+        let Outcome { status, stderr: diagnostics, .. } = Outcome::of(command.args(["-o", name]));
+        if !status.success() {
             return Err(format!("{:?} {}\n{diagnostics}", self.environment, describe(&command)));
         }
         Ok(Artifact { path: folder.path().join(name), folder, diagnostics })

@@ -15,19 +15,22 @@ mod code_object;
 pub mod containers;
 mod footprint;
 pub mod interpreter;
+pub mod json;
 pub mod paths;
 pub mod sampling;
 pub mod stand_ins;
 mod stream;
 pub mod synthetic;
 mod tools;
+mod usage;
 
 pub use build::{Artifact, Build};
 pub use code_object::{CodeObject, Instruction};
 pub use footprint::Footprint;
 pub use interpreter::Launch;
 pub use stream::{Change, Event, Stream};
-pub use tools::{assert_has, failure, llvm_tool, measure, output, tool};
+pub use tools::{Outcome, assert_has, failure, llvm_tool, output, tool};
+pub use usage::{Usage, measure};
 
 /// The processors that the documentation promises.
 pub const TARGETS: [&str; 7] = ["gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1201"];

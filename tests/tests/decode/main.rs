@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use sqtt_tests::json::json;
 use sqtt_tests::{failure, output, paths, tool};
 use sqtt_trace::att::{Category, Family, Location, ShaderData, Writer};
 use tempfile::TempDir;
@@ -32,10 +33,6 @@ fn decode(arguments: &str) -> Command {
     let mut command = Command::new(paths::cli());
     command.arg("decode").args(arguments.split_whitespace());
     command
-}
-
-fn json(command: &mut Command) -> Value {
-    serde_json::from_str(&output(command.args(["--format", "json"]))).unwrap()
 }
 
 #[test]

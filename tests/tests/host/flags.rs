@@ -1,9 +1,9 @@
 //! The flags that `record` derives from ID tables.
 
 use serde_json::json;
-use sqtt_tests::{Build, failure, output, paths};
+use sqtt_tests::{Build, assert_has, failure, output, paths};
 
-use crate::support::{Bench, assert_has};
+use crate::support::Bench;
 
 /// `record --dry-run` for an ID file with one table for each `target NAME=VALUE...`.
 fn dry_run(tables: &[&str], options: &str) -> (Bench, std::process::Command) {
@@ -32,10 +32,10 @@ fn a_real_programs_table_gives_the_whole_command() {
     let line = output(&mut Bench::new().record("--dry-run", &[program.path.as_os_str()]));
     let expected = " --att --att-target-cu 4 --att-buffer-size 402653184 --kernel-include-regex '\\b(brighten)\\b' \
         --marker-trace --kernel-trace --output-format json --output-directory ";
-    assert_has(&line, expected);
+    assert_has(&line, &[expected]);
     assert_has(
         &line,
-        &format!("--preload {} -- {}\n", paths::built("libsqttroctx.so").display(), program.path.display()),
+        &[&format!("--preload {} -- {}\n", paths::built("libsqttroctx.so").display(), program.path.display())],
     );
 }
 
@@ -57,7 +57,7 @@ fn the_build_options_choose_method_cu_simd_buffer_and_kernels() {
         (&["gfx942 SQTT_MODE=map", "gfx942"], " --att "),
     ];
     for (tables, expected) in cases {
-        assert_has(&flags(tables, ""), expected);
+        assert_has(&flags(tables, ""), &[expected]);
     }
 }
 
@@ -82,7 +82,7 @@ fn the_users_options_become_rocprofv3s() {
         ("--method host-trap --kernel gemm", "SQTT_HOST_KERNEL=gemm "),
     ];
     for (options, expected) in cases {
-        assert_has(&flags(&["gfx942"], options), expected);
+        assert_has(&flags(&["gfx942"], options), &[expected]);
     }
 }
 
@@ -99,6 +99,6 @@ fn what_cannot_work_is_refused_with_the_cause() {
         (&["gfx942"], "--target gfx90a", "gfx942"),
     ];
     for (tables, options, expected) in cases {
-        assert_has(&failure(&mut dry_run(tables, options).1), expected);
+        assert_has(&failure(&mut dry_run(tables, options).1), &[expected]);
     }
 }

@@ -7,9 +7,9 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 use sqtt_tests::stand_ins::SCRIPTED;
-use sqtt_tests::{Build, failure, output, tool};
+use sqtt_tests::{Build, Outcome, assert_has, failure, output, tool};
 
-use crate::support::{Bench, Outcome, assert_has, joined, kernels_by_range, launches, list, log_of, script, texts};
+use crate::support::{Bench, joined, kernels_by_range, launches, list, log_of, script, texts};
 
 #[test]
 fn every_entry_point_logs_one_launch_with_its_name_geometry_and_stream() {
@@ -148,7 +148,7 @@ fn a_crash_keeps_what_was_logged_before_it() {
         let outcome =
             Outcome::of(&mut bench.host_only("", &script(&format!("push a launch k launch k raise {signal}"))));
         assert_eq!(outcome.status.signal(), Some(signal));
-        assert_has(&outcome.stdout, "did not reach exit()");
+        assert_has(&outcome.stdout, &["did not reach exit()"]);
         let log = bench.log();
         assert_eq!(launches(&log), ["a:k+"; 2]);
         assert_eq!((&log["ranges"][0]["name"], &log["ranges"][0]["end_ns"]), (&json!("a"), &json!(null)));
@@ -162,8 +162,8 @@ fn a_log_that_cannot_grow_says_so_and_the_program_goes_on() {
     let outcome =
         Outcome::of_success(bench.command(&["bash", "-c", &limited].map(OsStr::new)).env("SQTT_HOST_LOG", "run"));
     assert_eq!(outcome.stdout, "done\n");
-    assert_has(&outcome.stderr, "cannot write the launch log");
-    assert_has(&Outcome::of(&mut bench.cli("report run")).stdout, "its last records are missing");
+    assert_has(&outcome.stderr, &["cannot write the launch log"]);
+    assert_has(&Outcome::of(&mut bench.cli("report run")).stdout, &["its last records are missing"]);
 }
 
 #[test]
@@ -210,7 +210,7 @@ fn logs_of_version_one_stay_readable_and_a_later_version_is_refused_by_name() {
         assert_eq!(found, ["(outside):k=1", "a/b:step(float*)=1", "s:step(float*)=1"], "{folder}");
     }
     bench.write("later/host-1.json", json.replace("\"version\":1", "\"version\":2").replace("\"kind\"", "\"sort\""));
-    assert_has(&failure(&mut bench.cli("report later")), "host-1.json: the launch log has version 2");
+    assert_has(&failure(&mut bench.cli("report later")), &["host-1.json: the launch log has version 2"]);
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn a_linked_program_logs_its_launches_into_the_real_hip_in_either_link_order() {
 fn a_missing_pop_in_a_loop_does_not_make_the_log_grow_with_the_square_of_the_run() {
     let bench = Bench::new();
     let outcome = Outcome::of_success(&mut bench.host_only("", &script("quiet repeat 5000 push a launch k end")));
-    assert_has(&outcome.stderr, "5000 unclosed ranges");
+    assert_has(&outcome.stderr, &["5000 unclosed ranges"]);
     let log = bench.log();
     let [deepest_whole, last] = [&log["launches"][1023], &log["launches"][4999]];
     assert_eq!(

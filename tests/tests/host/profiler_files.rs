@@ -1,9 +1,9 @@
 //! rocprofv3's kernel and marker traces, as it writes them and as people save them again.
 
 use serde_json::Value;
-use sqtt_tests::{failure, paths};
+use sqtt_tests::{Outcome, assert_has, failure, paths};
 
-use crate::support::{Bench, Outcome, assert_has, dispatches_by_range, joined, list};
+use crate::support::{Bench, dispatches_by_range, joined, list};
 
 /// In the columns of 2024, where a dispatch has a correlation ID of its own.
 const MARKERS: &str = r#""Domain","Function","Process_Id","Thread_Id","Correlation_Id","Start_Timestamp","End_Timestamp"
@@ -68,8 +68,8 @@ fn a_bad_file_is_named_with_its_line_and_cause() {
         let bench = Bench::new();
         bench.write("run/9_kernel_trace.csv", text);
         let message = failure(&mut bench.cli("report run"));
-        assert_has(&message, "9_kernel_trace.csv: ");
-        assert_has(&message, cause);
+        assert_has(&message, &["9_kernel_trace.csv: "]);
+        assert_has(&message, &[cause]);
         bench.write("run/9_marker_api_trace.csv", MARKERS);
         let beside_a_good_one = Outcome::of(&mut bench.cli("report run"));
         assert!(beside_a_good_one.status.code() == Some(1) && beside_a_good_one.stdout.contains("outer"));
@@ -92,7 +92,7 @@ fn the_sqlite_file_gets_the_command_that_converts_it() {
     bench.write("run/9_results.db", "SQLite format 3\0");
     bench.write("renamed.db", "SQLite format 3\0");
     for path in ["run", "run/9_results.db", "renamed.db"] {
-        assert_has(&failure(&mut bench.cli(&format!("report {path}"))), "rocpd convert -i FILE --output-format csv");
+        assert_has(&failure(&mut bench.cli(&format!("report {path}"))), &["rocpd convert -i FILE --output-format csv"]);
     }
 }
 

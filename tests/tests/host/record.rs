@@ -6,9 +6,9 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use sqtt_tests::{failure, output, paths, tool};
+use sqtt_tests::{Outcome, assert_has, failure, output, paths, tool};
 
-use crate::support::{Bench, Outcome, assert_has, launches, script};
+use crate::support::{Bench, launches, script};
 
 #[test]
 fn the_programs_exit_status_is_passed_on_with_or_without_rocprofv3() {
@@ -37,12 +37,12 @@ fn a_signal_to_record_reaches_the_program_and_then_ends_record_too() {
 fn an_earlier_capture_is_never_overwritten() {
     let bench = Bench::new();
     output(&mut bench.host_only("", &script("launch first")));
-    assert_has(&failure(&mut bench.host_only("", &script("launch second"))), "run already holds a capture");
+    assert_has(&failure(&mut bench.host_only("", &script("launch second"))), &["run already holds a capture"]);
     assert_eq!(launches(&bench.log()), [":first+"]);
 
     let by_hand = Bench::new();
     by_hand.write("run/node/1_2_shader_engine_0_1.att", "");
-    assert_has(&failure(&mut by_hand.record("", &script("launch k"))), "run already holds a capture");
+    assert_has(&failure(&mut by_hand.record("", &script("launch k"))), &["run already holds a capture"]);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_program_that_cannot_run_gives_a_shells_status_and_leaves_nothing() {
     ] {
         let outcome = Outcome::of(&mut bench.host_only("", &[OsStr::new(program)]));
         assert_eq!(outcome.status.code(), Some(status));
-        assert_has(&outcome.stderr, cause);
+        assert_has(&outcome.stderr, &[cause]);
     }
     assert!(!bench.path("run").exists());
 }
@@ -75,15 +75,15 @@ fn an_empty_capture_comes_with_its_cause() {
     let bench = Bench::new();
     assert_has(
         &Outcome::of_success(&mut bench.host_only("", &[OsStr::new("true")])).stderr,
-        "no kernel launch was seen",
+        &["no kernel launch was seen"],
     );
     assert!(launches(&bench.log()).is_empty());
 
     let outcome = Outcome::of_success(&mut Bench::new().record("--selected-regions", &script("launch k")));
-    assert_has(&outcome.stdout, "collection is off until roctxProfilerResume");
+    assert_has(&outcome.stdout, &["collection is off until roctxProfilerResume"]);
     assert_has(
         &Outcome::of_success(&mut Bench::new().record("", &script("launch k"))).stderr,
-        "kernels ran, but no wave was traced",
+        &["kernels ran, but no wave was traced"],
     );
 }
 
@@ -96,7 +96,7 @@ fn an_option_that_the_installed_rocprofv3_lacks_is_refused_before_the_run() {
     ];
     for (options, lacks, message) in cases {
         let bench = Bench::new();
-        assert_has(&failure(bench.record(options, &script("launch k")).env("STAND_IN_LACKS", lacks)), message);
+        assert_has(&failure(bench.record(options, &script("launch k")).env("STAND_IN_LACKS", lacks)), &[message]);
         assert!(bench.events().is_empty() && !bench.path("run").exists());
     }
 }
@@ -106,7 +106,7 @@ fn a_run_that_rocprofv3_refuses_can_be_repeated_into_the_same_folder() {
     let bench = Bench::new();
     assert_has(
         &failure(&mut bench.record("--rocprofv3-arg --no-such-option", &script("launch k"))),
-        "unrecognized arguments",
+        &["unrecognized arguments"],
     );
     output(&mut bench.record("", &script("launch k")));
 }
@@ -132,5 +132,5 @@ fn an_installation_under_a_path_with_a_space_is_preloaded() {
     }
     let mut command = bench.command(&[bench.path("my tools/sqtt-markers").as_os_str()]);
     let printed = output(command.args(["record", "--host-only", "--", "cat", "/proc/self/maps"]));
-    assert_has(&printed, "my tools/libsqttroctx.so");
+    assert_has(&printed, &["my tools/libsqttroctx.so"]);
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use sqtt_tests::stand_ins::{self, PROFILER, link_hip};
-use sqtt_tests::{output, paths, tool};
+use sqtt_tests::{Outcome, assert_has, output, paths, tool};
 
-use crate::support::{Bench, Outcome, assert_has, launches, script};
+use crate::support::{Bench, launches, script};
 
 fn run(words: &str) -> Outcome {
     Outcome::of_success(&mut Bench::new().command(&script(words)))
@@ -46,7 +46,7 @@ fn misuse_is_reported_at_exit_even_when_nothing_records() {
     for part in
         ["3 unclosed ranges", "2 surplus pops", "2 surplus pauses", "1 double stop", "1 unknown stop", "1 per-thread"]
     {
-        assert_has(&stderr, part);
+        assert_has(&stderr, &[part]);
     }
 }
 
@@ -61,7 +61,7 @@ fn a_correct_program_gets_no_report() {
 fn the_report_names_unclosed_ranges_when_logging() {
     let bench = Bench::new();
     let outcome = Outcome::of_success(&mut bench.host_only("", &script("push closed pop push left start also")));
-    assert_has(&outcome.stderr, r#"2 unclosed ranges (never popped or stopped): "left", "also""#);
+    assert_has(&outcome.stderr, &[r#"2 unclosed ranges (never popped or stopped): "left", "also""#]);
     assert_eq!(bench.log()["process"]["misuse"]["unclosed_range"], 2);
 }
 
@@ -114,5 +114,5 @@ fn a_linked_library_still_logs_when_amds_is_preloaded_and_says_so_when_an_unknow
     assert_eq!(bench.events(), ["push a", "dispatch k", "pop"].repeat(2));
     let report = bench.report("amds");
     assert!(report["host"]["ranges"][0]["path"][0] == "a" && report["notes"][0].is_null(), "{report}");
-    assert_has(&bench.report("unknown")["notes"].to_string(), "loaded another ROCTx or HIP library first");
+    assert_has(&bench.report("unknown")["notes"].to_string(), &["loaded another ROCTx or HIP library first"]);
 }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use sqtt_runtime::{CaptureWindow, Range, StartedRange};
 use sqtt_tests::stand_ins::{HIP, PROFILER};
-use sqtt_tests::{Artifact, Build, failure, output, paths, tool};
+use sqtt_tests::{Artifact, Build, Outcome, assert_has, failure, output, paths, tool};
 
-use crate::support::{Bench, Outcome, assert_has, launches};
+use crate::support::{Bench, launches};
 
 static WORKLOAD: LazyLock<Artifact> =
     LazyLock::new(|| Build::file(paths::kernel("marker.hip")).targets(&["gfx1100", "gfx942"]).marked().output("app"));
@@ -24,10 +24,10 @@ fn with_stand_in(program: &Path) -> std::process::Command {
 
 #[test]
 fn without_a_gpu_the_example_says_so_against_the_real_hip() {
-    assert_has(&output(tool("ldd").arg(example())), "libamdhip64.so");
+    assert_has(&output(tool("ldd").arg(example())), &["libamdhip64.so"]);
     // On a machine that has GPUs, these hide them.
     let hidden = [("HIP_VISIBLE_DEVICES", "-1"), ("ROCR_VISIBLE_DEVICES", "-1")];
-    assert_has(&failure(tool(example()).arg(&WORKLOAD.path).envs(hidden)), "no AMD GPU was found");
+    assert_has(&failure(tool(example()).arg(&WORKLOAD.path).envs(hidden)), &["no AMD GPU was found"]);
 }
 
 #[test]
@@ -36,8 +36,8 @@ fn the_example_launches_the_workload_inside_a_range_and_a_window() {
     let mut record = bench.host_only("", &[example().as_os_str(), WORKLOAD.path.as_os_str()]);
     let outcome = Outcome::of_success(record.env("LD_PRELOAD", &*HIP));
     let markers = WORKLOAD.code_objects("gfx942")[0].table().markers.len();
-    assert_has(&outcome.stdout, &format!("Stand-in GPU (gfx942:sramecc+:xnack-), {markers} markers"));
-    assert_has(&outcome.stdout, "took 500µs; the image starts with [0.25, ");
+    assert_has(&outcome.stdout, &[&format!("Stand-in GPU (gfx942:sramecc+:xnack-), {markers} markers")]);
+    assert_has(&outcome.stdout, &["took 500µs; the image starts with [0.25, "]);
     let kernel = "brighten(float*, float const*, int)";
     assert_eq!(launches(&bench.log()), [format!("warm-up:{kernel}"), format!("brighten:{kernel}+")]);
 }
@@ -45,7 +45,7 @@ fn the_example_launches_the_workload_inside_a_range_and_a_window() {
 #[test]
 fn an_error_code_newer_than_the_bindings_is_a_value() {
     let message = failure(with_stand_in(&WORKLOAD.path).env("STAND_IN_MALLOC_STATUS", "123456"));
-    assert_has(&message, "hipMalloc failed with hipErrorUnknown (code 123456)");
+    assert_has(&message, &["hipMalloc failed with hipErrorUnknown (code 123456)"]);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn code_that_does_not_fit_is_refused_before_any_launch() {
     ];
     for (target, signature, cause) in cases {
         let object = Build::bare(&format!("KERNEL {signature} {{}}")).target(target).code_object();
-        assert_has(&failure(&mut with_stand_in(object.path())), cause);
+        assert_has(&failure(&mut with_stand_in(object.path())), &[cause]);
     }
 }
 

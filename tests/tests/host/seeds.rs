@@ -1,9 +1,9 @@
 //! AMD's own ROCTx programs, built unchanged against our headers and library.
 
 use sqtt_tests::stand_ins::HIP;
-use sqtt_tests::{Build, paths};
+use sqtt_tests::{Build, Outcome, paths};
 
-use crate::support::{Bench, Outcome, launches, list, texts};
+use crate::support::{Bench, launches, list, texts};
 
 #[test]
 #[ignore = "needs ../shared"]

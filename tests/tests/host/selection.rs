@@ -1,8 +1,8 @@
 //! `record --range`, and the other choices that `libsqttroctx.so` makes for rocprofv3.
 
-use sqtt_tests::output;
+use sqtt_tests::{Outcome, assert_has, output};
 
-use crate::support::{Bench, Outcome, assert_has, dispatches_by_range, launches, log_of, script};
+use crate::support::{Bench, dispatches_by_range, launches, log_of, script};
 
 #[test]
 fn each_launch_in_a_matching_range_gets_a_window_that_holds_all_of_it_and_nothing_else() {
@@ -35,7 +35,7 @@ fn the_programs_own_pauses_hold_and_its_resumes_do_not_widen_the_capture() {
     let words = "push step launch a pause launch b resume launch c pop launch d";
     let outcome = Outcome::of_success(&mut bench.record("--range step", &script(words)));
     assert_eq!(dispatches_by_range(&bench.report("run")), ["step:a=1", "step:c=1"]);
-    assert_has(&outcome.stdout, "because the program had paused collection: 1");
+    assert_has(&outcome.stdout, &["because the program had paused collection: 1"]);
     assert_eq!(launches(&log_of("--range step --selected-regions", words)), ["step:a", "step:b", "step:c+", ":d"]);
 }
 
@@ -60,16 +60,16 @@ fn graphs_and_launches_beside_a_stream_capture_are_reported_and_left_out() {
     let bench = Bench::new();
     let words = "push step capture launch k thread push step launch beside pop end end launch-graph launch after pop";
     let outcome = Outcome::of_success(&mut bench.record("--range step", &script(words)));
-    assert_has(&outcome.stdout, "the kernels of a graph cannot be selected: 1");
-    assert_has(&outcome.stdout, "a stream capture was under way: 1");
+    assert_has(&outcome.stdout, &["the kernels of a graph cannot be selected: 1"]);
+    assert_has(&outcome.stdout, &["a stream capture was under way: 1"]);
     assert_eq!(dispatches_by_range(&bench.report("run")), ["step:after=1"]);
 }
 
 #[test]
 fn a_range_that_never_matches_is_named_as_the_cause_of_an_empty_capture() {
     let outcome = Outcome::of_success(&mut Bench::new().record("--range stpe", &script("push step launch k pop")));
-    assert_has(&outcome.stdout, "No launch was collected, of 1: none matched --range");
-    assert_has(&outcome.stderr, "the capture is empty");
+    assert_has(&outcome.stdout, &["No launch was collected, of 1: none matched --range"]);
+    assert_has(&outcome.stderr, &["the capture is empty"]);
 }
 
 #[test]

@@ -3,46 +3,17 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 
 use serde_json::Value;
+pub use sqtt_tests::json::list;
 use sqtt_tests::stand_ins::{self, PROFILER, SCRIPTED};
 use sqtt_tests::{output, paths, tool};
 use tempfile::TempDir;
 
-pub struct Outcome {
-    pub status: ExitStatus,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Outcome {
-    pub fn of(command: &mut Command) -> Self {
-        let done = command.output().expect("the command starts");
-        let [stdout, stderr] = [done.stdout, done.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { status: done.status, stdout, stderr }
-    }
-
-    #[track_caller]
-    pub fn of_success(command: &mut Command) -> Self {
-        let outcome = Self::of(command);
-        assert!(outcome.status.success(), "{}\n{}", outcome.status, outcome.stderr);
-        outcome
-    }
-}
-
-#[track_caller]
-pub fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
-}
-
 /// The scripted program with a script.
 pub fn script(words: &str) -> Vec<&OsStr> {
     [SCRIPTED.as_os_str()].into_iter().chain(words.split_whitespace().map(OsStr::new)).collect()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap_or_else(|| panic!("not a list: {value}"))
 }
 
 /// The texts under one key of each item.

@@ -5,11 +5,11 @@ use std::fs;
 use serde_json::Value;
 use sqtt_format::Word;
 use sqtt_tests::stand_ins::{self, PROFILER};
-use sqtt_tests::{Build, output};
+use sqtt_tests::{Build, Outcome, assert_has, output};
 use sqtt_trace::att::{self, Family, Location, ShaderData, Writer};
 use sqtt_trace::program::CodeObject;
 
-use crate::support::{Bench, Outcome, assert_has, dispatches_by_range, kernels_by_range, list, script};
+use crate::support::{Bench, dispatches_by_range, kernels_by_range, list, script};
 
 /// Gives the stand-in profiler a trace for the kernels `k` and `other`: one wave, 400 cycles of it in the scope `fill`.
 fn with_traces(bench: &Bench, options: &str, words: &str) -> Outcome {
@@ -52,8 +52,8 @@ fn device_scopes_appear_under_the_range_that_launched_the_traced_dispatch() {
     let bench = Bench::new();
     let outcome = with_traces(&bench, "--dispatch 2", TWO_PHASES);
     assert_eq!(fill_cycles(&bench.report("run")), ["step/inner:k=400", "step:other=400"]);
-    assert_has(&outcome.stdout, "Host: 4 launches, 4 collected, 4 dispatches.");
-    assert_has(&outcome.stdout, "\n  inner ");
+    assert_has(&outcome.stdout, &["Host: 4 launches, 4 collected, 4 dispatches."]);
+    assert_has(&outcome.stdout, &["\n  inner "]);
 
     // rocprofv3's own files are enough here, by the correlation IDs.
     remove_files(&bench, |name| name.starts_with("host-"));
@@ -75,7 +75,7 @@ fn a_trace_that_could_come_from_either_of_two_ranges_is_put_under_neither() {
     remove_files(&bench, |name| name.ends_with("results.json"));
     let report = bench.report("run");
     assert_eq!(fill_cycles(&report), ["(unknown):k=400", "a:other=400"]);
-    assert_has(&report["notes"].to_string(), "Traced dispatches that cannot be tied to a launch with certainty: 1.");
+    assert_has(&report["notes"].to_string(), &["Traced dispatches that cannot be tied to a launch with certainty: 1."]);
 }
 
 #[test]

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use sqtt_tests::interpreter::Run;
-use sqtt_tests::{Build, CodeObject, Launch, output, paths, tool};
+pub use sqtt_tests::json::{json, list};
+use sqtt_tests::{Build, CodeObject, Launch, paths, tool};
 
 pub const UNATTRIBUTED: &str = "(unattributed)";
 
@@ -23,15 +24,6 @@ pub fn cli(command: &str, path: &Path) -> Command {
     let mut cli = tool(paths::cli());
     cli.arg(command).arg(path);
     cli
-}
-
-#[track_caller]
-pub fn json(command: &mut Command) -> Value {
-    serde_json::from_str(&output(command.args(["--format", "json"]))).unwrap()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap()
 }
 
 /// A row's kernel and path, as `kernel/outer/inner`.

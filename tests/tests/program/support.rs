@@ -2,8 +2,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
-use sqtt_tests::{Build, output, paths, tool};
+pub use sqtt_tests::json::json;
+use sqtt_tests::{Build, paths, tool};
 
 /// What the host side of a kernel needs of HIP.
 const LAUNCH: &str = r#"struct dim3 { unsigned x, y, z; };
@@ -29,10 +29,6 @@ pub fn cli(command: &str, path: &Path) -> Command {
     let mut cli = tool(paths::cli());
     cli.arg(command).arg(path);
     cli
-}
-
-pub fn json(command: &mut Command) -> Value {
-    serde_json::from_str(&output(command.args(["--format", "json"]))).unwrap()
 }
 
 /// Each scope as `target:name`, sorted and joined by spaces.

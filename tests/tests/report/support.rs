@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 use sqtt_format::Word;
+pub use sqtt_tests::json::list;
 use sqtt_tests::synthetic::SyntheticCapture;
 use sqtt_tests::{Build, CodeObject, paths};
 use sqtt_trace::att::{Location, ShaderData, Writer};
@@ -101,10 +102,6 @@ impl Answer {
 #[track_caller]
 pub fn report(path: impl AsRef<Path>, flags: &str) -> Value {
     run("report", &[path.as_ref()], &format!("--format json {flags}")).json()
-}
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap()
 }
 
 pub fn path_of(row: &Value) -> String {
