@@ -8,7 +8,6 @@ use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 use sqtt_format::map::{CALLS_SECTION, COPY_INFIX, Call, Label};
 
 use super::{Cause, CodeObject, ProgramError};
-use crate::profile::NodeId;
 use callers::Callers;
 use dwarf::Debug;
 pub use layout::{Layout, ScopeRange, ScopeSize};
@@ -31,7 +30,7 @@ pub struct Function {
 pub struct Place<'map> {
     /// The symbol of its kernel. A function that several kernels may have called stands for itself.
     pub kernel: &'map str,
-    /// Its scopes, outermost first. `None` if the compiler gave it no location.
+    /// Its scopes, outermost first. `None` if it has no location and no scope encloses it.
     pub path: Option<Vec<&'map Label>>,
     /// Its file and line.
     pub line: Option<(&'map str, u32)>,
@@ -105,10 +104,9 @@ impl ScopeMap {
         let function = function_at(&self.functions, address)?;
         let own_name = function.symbol.split(COPY_INFIX).next().unwrap_or_default();
         let (kernel, outer) = self.callers.only_kernel(&function.symbol, has_run).unwrap_or((own_name, &[]));
-        let path = self.debug.is_located(address).then(|| {
-            let nodes =
-                std::iter::successors(self.debug.scope_at(address), |&id: &NodeId| self.debug.scopes[id].parent);
-            let mut path = Vec::from_iter(nodes.map(|id| &self.debug.scopes[id].key).chain(outer.iter().rev()));
+        let path = self.debug.path_at(address).map(|nodes| {
+            let mut path =
+                Vec::from_iter(nodes.into_iter().map(|id| &self.debug.scopes[id].key).chain(outer.iter().rev()));
             path.reverse();
             path
         });

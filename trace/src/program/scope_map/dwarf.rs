@@ -188,15 +188,25 @@ impl Debug {
         Ok(Self { innermost: flatten(reader.spans), ..reader.found })
     }
 
-    pub fn scope_at(&self, address: u64) -> Option<NodeId> {
-        Some(self.innermost.at(address)?.1.0)
+    /// The innermost scope at an address and those round it, innermost first.
+    fn scopes_at(&self, address: u64) -> Vec<NodeId> {
+        let innermost = self.innermost.at(address).map(|(_, (scope, _))| scope);
+        std::iter::successors(innermost, |&scope| self.scopes[scope].parent).collect()
     }
 
-    /// Whether the instruction has a location, or lies in code without line tables. One row of line 0 stands
-    /// for all such instructions in a run, but a span starts only at an instruction that has a location.
-    pub fn is_located(&self, address: u64) -> bool {
+    /// An instruction's scopes, innermost first. One without a location has only the scopes whose code runs on
+    /// without a break on both sides of it, as in DWARF's own ranges. If there are none, it is unattributed.
+    pub fn path_at(&self, address: u64) -> Option<Vec<NodeId>> {
+        // One row of line 0 stands for a whole run, but a span starts only at an instruction with a location.
         let starts_span = |from| self.innermost.at(address).is_some_and(|(at, (_, starts))| starts && at >= from);
-        self.rows.at(address).is_none_or(|(from, row)| row.is_located || starts_span(from))
+        let Some((from, _)) = self.rows.at(address).filter(|&(from, row)| !row.is_located && !starts_span(from)) else {
+            return Some(self.scopes_at(address));
+        };
+        let next = self.rows.0.get(self.rows.0.partition_point(|step| step.0 <= address));
+        let (before, after) =
+            (self.scopes_at(from.checked_sub(1)?), self.scopes_at(next.filter(|it| it.1.is_some())?.0));
+        let common = before.iter().rev().zip(after.iter().rev()).take_while(|(one, other)| one == other).count();
+        (common > 0).then(|| before[before.len() - common..].to_vec())
     }
 
     pub fn line_at(&self, address: u64) -> Option<(&str, u32)> {

@@ -49,7 +49,7 @@ pub struct ScopeSize {
 pub struct Layout {
     /// By code object and ascending address. They do not overlap.
     pub ranges: Vec<ScopeRange>,
-    /// The instructions without a location, which are in none of `ranges`. Their paths are empty.
+    /// The instructions without a location that no scope encloses, which are in none of `ranges`. Their paths are empty.
     pub unattributed: Vec<ScopeRange>,
     /// Each kernel, followed by its scopes, each before its children.
     pub scopes: Vec<ScopeSize>,
