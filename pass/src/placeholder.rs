@@ -17,6 +17,11 @@ pub(crate) struct Slot {
     pub(crate) level: u16,
 }
 
+impl Slot {
+    /// For a scope that a caller which the pass cannot see will close. Its enter is sent as written.
+    pub(crate) const UNTRACKED: Self = Self { function: u32::MAX, level: 0 };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placeholder {
     /// Closes whatever a lane has open from `slot` up, then opens a scope there.

@@ -60,7 +60,7 @@ pub(crate) fn for_waves(module: &Module, function: Function, wave_size: u32) -> 
         .filter(|&call| matches!(Placeholder::read(call), Some(Placeholder::Close(_))))
         .for_each(Value::erase);
     if !repair.memories.is_empty() {
-        module.run_passes(function, "mem2reg,instsimplify,adce");
+        module.run_passes(function, "mem2reg");
     }
     Ok(())
 }

@@ -48,7 +48,9 @@ impl Walk<'_> {
         self.move_wave_to(if only_closes { kept.min(self.wave_depth) } else { kept }, before);
         self.steps.extend(self.lanes.0[kept..].iter().map(|open| Step { before, action: Action::Forget(open.slot) }));
         self.lanes.step(before);
-        if let Some(Placeholder::Enter { slot, id, payload }) = marker {
+        if let Some(Placeholder::Enter { slot, id, payload }) = marker
+            && slot != Slot::UNTRACKED
+        {
             self.steps.push(Step { before, action: Action::Remember { slot, id, payload } });
             self.wave_depth += 1;
         }

@@ -38,7 +38,9 @@ impl State {
     pub(super) fn step(&mut self, instruction: Value) -> usize {
         self.0.truncate(self.kept_by(instruction).unwrap_or(usize::MAX));
         let least = self.0.len();
-        if let Some(Placeholder::Enter { slot, id, payload }) = Placeholder::read(instruction) {
+        if let Some(Placeholder::Enter { slot, id, payload }) = Placeholder::read(instruction)
+            && slot != Slot::UNTRACKED
+        {
             self.0.push(Open { slot, certain: true, id: (id.is_integer() && payload.is_none()).then_some(id) });
         }
         least

@@ -58,6 +58,18 @@ fn call_copies(
     made
 }
 
+/// With leave to reorder sums the two copies could round differently, and a label that assembly
+/// defines would be defined twice.
+fn resists_copying(instruction: Value) -> bool {
+    let is_label = |word: &str| {
+        word.ends_with(':') && !word.starts_with(|first: char| first.is_ascii_digit()) && !word.contains("${:uid}")
+    };
+    instruction.may_reassociate()
+        || instruction
+            .assembly()
+            .is_some_and(|text| text.lines().filter_map(|line| line.split_whitespace().next()).any(is_label))
+}
+
 fn is_worth_copying(job: &Job, kernel: Function, marked: &HashSet<Function>) -> bool {
     let analyses = Analyses::of(job.module, kernel);
     let runs_by_block: Vec<_> = kernel.blocks().into_iter().map(|block| (block, lower::runs_of(block).len())).collect();
@@ -77,11 +89,11 @@ pub(crate) fn make_idle_copies(job: &Job) {
     let graph = CallGraph::of(module);
     let automatic = auto::functions(job, &graph);
     let marked = graph.leading_to(|function| has_placeholders(function) || automatic.contains(&function));
-    // With leave to reorder sums, the two copies could be given different orders and round differently.
-    let reorders =
-        graph.leading_to(|function| marked.contains(&function) && function.instructions().any(Value::may_reassociate));
+
+    let resisting =
+        graph.leading_to(|function| marked.contains(&function) && function.instructions().any(resists_copying));
     let pays = |kernel: &Function| {
-        !reorders.contains(kernel) && (automatic.contains(kernel) || is_worth_copying(job, *kernel, &marked))
+        !resisting.contains(kernel) && (automatic.contains(kernel) || is_worth_copying(job, *kernel, &marked))
     };
     let is_copied = |kernel: &Function| marked.contains(kernel) && (options.lowering.is_some() || pays(kernel));
     let kernels: Vec<Function> =

@@ -291,6 +291,10 @@ impl Value {
         self.called()?.as_function()
     }
 
+    pub(crate) fn is_indirect_call(self) -> bool {
+        self.called().is_some_and(|called| called.as_function().is_none() && !called.is_inline_asm())
+    }
+
     /// Whether this calls a function whose name starts with `prefix`.
     pub(crate) fn calls(self, prefix: &str) -> bool {
         self.callee().is_some_and(|callee| callee.0.get_name().to_bytes().starts_with(prefix.as_bytes()))

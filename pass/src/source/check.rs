@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::library::is_library;
 use super::normalise::Normalised;
 use super::sentinel::Sentinel;
 use super::stack::{Effect, Scopes, Site};
 use crate::calls::CallGraph;
 use crate::error::{Error, Result};
 use crate::llvm::{Function, Value};
+use crate::settings::is_whole_program;
 
 pub(super) struct Checker<'a> {
     /// The functions that may reach code in another file or behind a pointer, which may open scopes.
@@ -20,9 +22,9 @@ impl<'a> Checker<'a> {
         let is_unknown = |call: Value| match call.callee() {
             Some(callee) => {
                 !callee.is_defined() && !call.calls("llvm.") && !normalised.sentinels.includes(callee)
-                    || callee.is_replaceable()
+                    || callee.is_replaceable() && !is_whole_program() && !is_library(callee)
             }
-            None => call.is_call() && call.assembly().is_none(),
+            None => call.is_indirect_call(),
         };
         let calls_unknown_code = graph.leading_to(|function| function.instructions().any(is_unknown));
         Self { calls_unknown_code, closed_by_frames: &normalised.closed_by_frames }

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use sqtt_format::{Kind, Marker, Options};
 
 use super::sentinel::{self, Sentinel, Sentinels};
-use super::stack::{Effect, Scopes};
+use super::stack::{Effect, Scopes, Site};
 use super::{numeric, select};
 use crate::calls::{CallGraph, defined_callee};
 use crate::error::Result;
@@ -32,6 +32,7 @@ struct Normaliser<'a> {
     options: &'a Options,
     graph: CallGraph,
     helpers: HashSet<Function>,
+    may_recur_by_pointer: HashSet<Function>,
     found: Normalised,
 }
 
@@ -40,7 +41,13 @@ pub(super) fn module(module: &Module, options: &Options) -> Result<Normalised> {
     let sentinels = Sentinels::declare(module);
     let found =
         Normalised { sentinels, frames: Vec::new(), locations: HashMap::new(), closed_by_frames: HashSet::new() };
-    let mut normaliser = Normaliser { module, options, graph: CallGraph::of(module), helpers: HashSet::new(), found };
+    let graph = CallGraph::of(module);
+    let by_pointer = graph.with_callees(
+        graph.bottom_up.iter().copied().filter(|function| !function.is_kernel() && function.is_address_taken()),
+    );
+    let may_recur_by_pointer =
+        &by_pointer & &graph.leading_to(|function| function.instructions().any(Value::is_indirect_call));
+    let mut normaliser = Normaliser { module, options, graph, may_recur_by_pointer, helpers: HashSet::new(), found };
     let order = normaliser.graph.bottom_up.clone();
     for &function in &order {
         normaliser.function(function, with_own_scope.contains(&function))?;
@@ -55,10 +62,33 @@ pub(super) fn module(module: &Module, options: &Options) -> Result<Normalised> {
     Ok(normaliser.found)
 }
 
-fn is_constructor(function: Function) -> bool {
-    let readable = sqtt_format::demangle(&function.name());
-    let (class, member) = readable.split('(').next().and_then(|name| name.rsplit_once("::")).unwrap_or_default();
-    !member.is_empty() && class.split('<').next().and_then(|name| name.rsplit("::").next()) == Some(member)
+/// Whether an enter is meant to outlast its function, on however few paths: the function never
+/// closes that scope, and other code can name it.
+fn opens_for_caller(scopes: &Scopes, opener: usize) -> bool {
+    let enter = &scopes.sites[opener];
+    let is_elsewhere =
+        |user: Value| user.is_instruction() && user.block().get_parent() != enter.call.block().get_parent();
+    let is_closed_here =
+        scopes.sites.iter().any(|exit| matches!(exit.sentinel, Sentinel::Exit(_)) && enter.pairs_with(exit));
+    let is_known_here_only =
+        |name: Value| name.is_constant() && name.users().all(|user| !is_elsewhere(user) && !user.is(Opcode::Store));
+    !is_closed_here && !enter.sentinel.name().is_some_and(is_known_here_only)
+}
+
+/// The calls that may hide a name: one that returns it, or those that are given the variable that holds it.
+fn calls_hiding(function: Function, obstacles: &[Value]) -> Vec<Value> {
+    let variables: HashSet<Value> = obstacles
+        .iter()
+        .filter(|at| at.is(Opcode::Load))
+        .map(|load| load.operand(0).underlying_object())
+        .filter(|at| at.is(Opcode::Alloca))
+        .collect();
+    let obstacles: HashSet<&Value> = obstacles.iter().collect();
+    function.find(|at| {
+        at.is_call()
+            && (obstacles.contains(&at)
+                || at.operands().any(|operand| variables.contains(&operand.underlying_object())))
+    })
 }
 
 impl Normaliser<'_> {
@@ -78,17 +108,15 @@ impl Normaliser<'_> {
             super::check::refuse_crossed(&scopes)?;
             is_helper |= function.instructions().any(numeric::sends_an_argument);
             self.note_locations(&scopes);
-            let forwards = |site: &super::stack::Site| {
+            let forwards = |site: &Site| {
                 let forced = function.has_attribute("alwaysinline");
                 site.names.is_err() || forced && site.sentinel.number().is_some_and(Value::is_argument)
             };
             let forwards_a_name = scopes.sites.iter().any(forwards);
             let closes_callers = scopes.effects().iter().any(|effect| matches!(effect, Effect::Unmatched { .. }));
             let left_open = scopes.at_return().0;
-            // A guard that can be switched off opens its scope on some paths only, and never closes it.
-            let only_opens = !scopes.sites.iter().any(|site| matches!(site.sentinel, Sentinel::Exit(_)));
             let paths_agree = left_open.iter().all(|level| level.certain)
-                || only_opens && (forwards_a_name || is_constructor(function));
+                || left_open.iter().flat_map(|level| &level.openers).any(|&opener| opens_for_caller(&scopes, opener));
             pairs_up = !can_be_inlined || !closes_callers && (left_open.is_empty() || !paths_agree);
             is_helper |= forwards_a_name || !pairs_up;
             needs_frame = pairs_up && (own_scope || !left_open.is_empty());
@@ -110,7 +138,7 @@ impl Normaliser<'_> {
         }
         if is_helper && can_be_inlined {
             self.helpers.insert(function);
-        } else if self.graph.is_recursive(function) {
+        } else if self.graph.is_recursive(function) || self.may_recur_by_pointer.contains(&function) {
             // A scope's slot must not end up nested in itself.
             function.set_attribute("alwaysinline", false);
             function.set_attribute("noinline", true);
@@ -125,21 +153,31 @@ impl Normaliser<'_> {
         numeric::to_sentinels(module, function, self.options.raw_numerics, |send| {
             can_be_inlined && numeric::sends_an_argument(send)
         });
-        let mut scopes = Scopes::of(module, sentinels, function)?;
+        // Many conditional scopes in a row look nested until their conditions are seen to be the same.
+        let mut scopes = Scopes::of(module, sentinels, function).or_else(|_| {
+            module.run_passes(function, "early-cse");
+            Scopes::of(module, sentinels, function)
+        })?;
         for round in 0..MAX_NAME_ROUNDS {
-            let hidden = |site: &super::stack::Site| {
+            let hidden = |site: &Site| {
                 site.names.as_ref().err().copied().or(site.sentinel.number().filter(|number| is_foldable(*number)))
             };
-            let mut seen = HashSet::new();
-            let obstacles: Vec<Value> =
-                scopes.sites.iter().filter_map(hidden).filter(|at| at.is_instruction() && seen.insert(*at)).collect();
-            let returns_name =
-                |call: &&Value| defined_callee(**call).is_some_and(|callee| !self.graph.is_recursive(callee));
-            let inlined = obstacles.iter().filter(returns_name).filter(|call| call.inline()).count();
-            if obstacles.is_empty() || inlined == 0 && round > 0 {
+            // An exit needs no name, so nothing is inlined for its sake.
+            let obstacles: Vec<Value> = scopes
+                .sites
+                .iter()
+                .filter(|site| site.sentinel.row_kind().is_some())
+                .filter_map(hidden)
+                .filter(|at| at.is_instruction())
+                .collect();
+            let can_inline =
+                |call: &Value| defined_callee(*call).is_some_and(|callee| !self.graph.is_recursive(callee));
+            let inlined =
+                calls_hiding(function, &obstacles).into_iter().filter(can_inline).filter(|call| call.inline()).count();
+            if inlined == 0 && (round > 0 || obstacles.is_empty() && !depends_on_conditions(&scopes)) {
                 break;
             }
-            module.run_passes(function, "sroa,early-cse,instcombine<no-verify-fixpoint>,sroa");
+            module.run_passes(function, "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,sroa");
             scopes = Scopes::of(module, sentinels, function)?;
         }
         Ok(scopes)
@@ -174,4 +212,11 @@ impl Normaliser<'_> {
 /// Whether a number is arithmetic on constants, as a local variable such as `base + 1` leaves it.
 fn is_foldable(number: Value) -> bool {
     number.is_instruction() && !number.is_call() && !number.is(Opcode::Phi) && number.operands().all(Value::is_integer)
+}
+
+/// Whether the markers pair up only if some conditions are constant, or the same.
+fn depends_on_conditions(scopes: &Scopes) -> bool {
+    let is_uncertain = scopes.stacks.starts.iter().any(|stack| stack.0.iter().any(|level| !level.certain));
+    is_uncertain
+        || scopes.cfg.len() > 1 && scopes.effects().iter().any(|effect| matches!(effect, Effect::Unmatched { .. }))
 }

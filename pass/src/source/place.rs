@@ -35,8 +35,16 @@ impl Placer<'_> {
             }
         }
         self.seal_joins(&marked.scopes);
-        for (site, effect) in marked.scopes.sites.iter().zip(&marked.effects) {
-            self.place(site, effect);
+        let left_open: Vec<usize> = marked
+            .scopes
+            .at_return()
+            .0
+            .into_iter()
+            .filter(|level| level.certain)
+            .flat_map(|level| level.openers)
+            .collect();
+        for (number, (site, effect)) in marked.scopes.sites.iter().zip(&marked.effects).enumerate() {
+            self.place(site, effect, left_open.contains(&number));
             site.call.erase();
         }
         if !self.is_open.is_empty() {
@@ -91,12 +99,13 @@ impl Placer<'_> {
         self.note(emit, level, false);
     }
 
-    fn place(&self, site: &Site, effect: &Effect) {
+    fn place(&self, site: &Site, effect: &Effect, stays_open: bool) {
         let words = self.words(site.sentinel);
         let emit = Emit::before(self.module, site.call);
         match (effect, words) {
             (Effect::Open(level), Some((id, payload))) => {
-                Placeholder::Enter { slot: self.slot(*level), id, payload }.insert(&emit);
+                let slot = if stays_open { Slot::UNTRACKED } else { self.slot(*level) };
+                Placeholder::Enter { slot, id, payload }.insert(&emit);
                 self.note(&emit, *level, true);
             }
             (Effect::None, Some((id, payload))) => Placeholder::Point { id, payload }.insert(&emit),

@@ -95,7 +95,10 @@ impl Sentinels {
             known.extend(declared.into_iter().flatten().filter(|found| !found.is_defined()).map(|found| (found, kind)));
         }
         // A name that a guard object stores can then be followed past the marker.
-        known.keys().for_each(|function| function.value().touch_only_hidden_memory());
+        for function in known.keys() {
+            function.value().touch_only_hidden_memory();
+            ["convergent", "nomerge"].into_iter().for_each(|name| function.set_attribute(name, true));
+        }
         Self(known)
     }
 

@@ -27,7 +27,7 @@ impl Site {
         }
     }
 
-    fn pairs_with(&self, exit: &Self) -> bool {
+    pub(super) fn pairs_with(&self, exit: &Self) -> bool {
         let common = || self.names.iter().flatten().any(|name| exit.names.iter().flatten().any(|other| other == name));
         self.is_wildcard() || exit.is_wildcard() || common()
     }
@@ -74,6 +74,21 @@ impl Fact for Stack {
     }
 }
 
+/// A stack on its way through the function.
+#[derive(Clone, Default, PartialEq)]
+struct Flow {
+    stack: Stack,
+    /// A top level that is open in one successor only, with that block.
+    set_aside: Option<(usize, Level)>,
+}
+
+impl Fact for Flow {
+    fn join(&mut self, other: &Self) {
+        self.stack.join(&other.stack);
+        self.set_aside = None;
+    }
+}
+
 /// What a marker does to the stack.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Effect {
@@ -115,7 +130,8 @@ impl Scopes {
         }
         let mut scopes =
             Self { function, cfg, sites, first_site, stacks: Solution { starts: Vec::new(), ends: Vec::new() } };
-        scopes.stacks = scopes.cfg.solve(|block, stack: &mut Stack| {
+        let flow = scopes.cfg.solve(|block, Flow { stack, set_aside }: &mut Flow| {
+            stack.0.extend(set_aside.take().filter(|(only_in, _)| *only_in == block).map(|(_, level)| level));
             for site in scopes.sites_of(block) {
                 scopes.step(stack, site);
                 if stack.0.len() > MAX_DEPTH {
@@ -124,9 +140,37 @@ impl Scopes {
                     return Err(Error::at(function, scopes.sites[site].call, &message));
                 }
             }
+            *set_aside = scopes.side_that_closes_top(block, stack).and_then(|side| Some((side, stack.0.pop()?)));
             Ok(())
         })?;
+        let whole = |(block, flow): (usize, Flow), is_end: bool| {
+            let Flow { mut stack, set_aside } = flow;
+            stack.0.extend(set_aside.filter(|(only_in, _)| is_end || *only_in == block).map(|(_, level)| level));
+            stack
+        };
+        scopes.stacks.starts = flow.starts.into_iter().enumerate().map(|start| whole(start, false)).collect();
+        scopes.stacks.ends = flow.ends.into_iter().enumerate().map(|end| whole(end, true)).collect();
         Ok(scopes)
+    }
+
+    /// The condition and the value of it on which a block runs, if one branch alone leads there.
+    fn guard(&self, block: usize) -> Option<(Value, bool)> {
+        let [from] = self.cfg.predecessors[block][..] else { return None };
+        let branch = Value::end_of(self.cfg.blocks[from]);
+        Some((branch.branch_condition()?, branch.successors().next() == Some(self.cfg.blocks[block])))
+    }
+
+    /// In `if (c) enter; ...; if (c) exit;` the scope is open only on the side of the second branch that closes it.
+    fn side_that_closes_top(&self, block: usize, stack: &Stack) -> Option<usize> {
+        let [opener] = stack.0.last().filter(|top| !top.certain)?.openers[..] else { return None };
+        let guard = self.guard(self.first_site.partition_point(|&first| first <= opener) - 1)?;
+        let closes = |site: usize| {
+            matches!(self.sites[site].sentinel, Sentinel::Exit(_)) && self.sites[opener].pairs_with(&self.sites[site])
+        };
+        self.cfg.successors[block]
+            .iter()
+            .copied()
+            .find(|&side| self.guard(side) == Some(guard) && self.sites_of(side).any(closes))
     }
 
     pub(crate) fn sites_of(&self, block: usize) -> std::ops::Range<usize> {
