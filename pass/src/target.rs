@@ -33,7 +33,7 @@ pub(crate) struct Family {
     pub(crate) m0_gap_is_one_instruction: bool,
     /// Waits for all outstanding memory operations.
     pub(crate) drain: &'static str,
-    /// What separates a scalar write from a vector instruction that reads the register.
+    /// What separates a scalar write from an instruction that reads the register.
     pub(crate) scalar_write_gap: &'static str,
     pub(crate) clock: Option<ClockSource>,
     /// Whether bytes and half words can be loaded by the scalar unit.

@@ -98,13 +98,13 @@ fn memory_points(job: &Job, function: Function, runs: MemoryRuns) -> Vec<(Value,
                     |own| own != run.is_store,
                 )
             };
-            if let Some(run) = current.take_if(ends).filter(|run| run.length % runs.every != 0) {
+            if let Some(run) = current.take_if(ends).filter(|run| !run.length.is_multiple_of(runs.every)) {
                 points.push((run.last.after(), run.is_store.into()));
             }
             if let Some(is_store) = is_store {
-                let length = current.map_or(0, |run| run.length) + 1;
+                let length: u32 = current.map_or(0, |run| run.length) + 1;
                 current = Some(Run { is_store, last: instruction, length, gap: 0 });
-                points.extend((length % runs.every == 0).then(|| (instruction.after(), is_store.into())));
+                points.extend(length.is_multiple_of(runs.every).then(|| (instruction.after(), is_store.into())));
             } else if let Some(run) = &mut current {
                 run.gap += 1;
             }

@@ -89,9 +89,11 @@ impl<'m> Emit<'m> {
         built(self.builder.build_direct_call_with_operand_bundles(callee.0, &arguments(values), &[bundle], ""))
     }
 
-    /// As [`Self::intrinsic`], but the optimiser must assume that the call also reads memory.
+    /// As [`Self::intrinsic`], but the optimiser must assume that the call also reads memory, even
+    /// that behind `__restrict__` arguments.
     pub(crate) fn reading_intrinsic(&self, name: &str, overloads: &[Value], values: &[Value]) -> Value {
-        self.call_with_bundle(self.declare(name, overloads), values, "deopt", &[])
+        let function = Function(self.before.block().get_parent().expect("a block lies in a function"));
+        self.call_with_bundle(self.declare(name, overloads), values, "deopt", &function.restricted_arguments())
     }
 
     /// Uses a value at this place in the IR, without any machine instruction.

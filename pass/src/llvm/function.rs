@@ -78,6 +78,13 @@ impl Function {
         self.0.get_param_iter().map(Value::new).collect()
     }
 
+    pub(super) fn restricted_arguments(self) -> Vec<Value> {
+        let kind = Attribute::get_named_enum_kind_id("noalias");
+        let is_restricted =
+            |(index, _): &(u32, Value)| self.0.get_enum_attribute(AttributeLoc::Param(*index), kind).is_some();
+        (0..).zip(self.arguments()).filter(is_restricted).map(|(_, argument)| argument).collect()
+    }
+
     pub(crate) fn source_line(self) -> Option<String> {
         // SAFETY: a function's subprogram is a scope, and is read only if there is one.
         unsafe {

@@ -110,10 +110,9 @@ impl Module {
 
     /// The pointer stored `offset` bytes after `address`, if that memory is constant.
     pub(crate) fn constant_pointer_at(&self, address: Value, offset: u64) -> Option<Value> {
-        let is_constant_pointer = address.is_constant() && address.address_space().is_some();
+        let address = Some(address).filter(|address| address.is_constant() && address.address_space().is_some())?;
         // SAFETY: checked above.
-        is_constant_pointer
-            .then(|| Value::nullable(unsafe { shim::sqtt_constant_pointer_at(self.raw(), address.0, offset) }))?
+        Value::nullable(unsafe { shim::sqtt_constant_pointer_at(self.raw(), address.0, offset) })
     }
 
     pub(crate) fn globals(&self) -> Vec<Value> {

@@ -58,6 +58,10 @@ impl<'a> Statement<'a> {
         match value.as_integer().filter(|_| class == "s") {
             Some(constant) => self.line(&format!("{before}{constant:#x}{after}")),
             None => {
+                // The back end does not look for this hazard in assembly.
+                if class == "s" && self.inputs.is_empty() {
+                    self.line(self.family.scalar_write_gap);
+                }
                 self.lines.push(Line(before.to_owned(), Some(self.inputs.len()), after));
                 self.inputs.push((class, value));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::auto::access::Access;
+use crate::auto::access::{Access, Direction};
 use crate::llvm::{Block, Opcode, Value};
 use crate::placeholder::{is_placeholder, is_weightless};
 
@@ -45,11 +45,16 @@ pub(crate) fn runs_of(block: Block) -> Vec<Run> {
     if !runs.is_empty() {
         let anchored = anchored_in(block);
         for run in &mut runs {
-            run.loose_loads =
-                run.work.iter().copied().filter(|at| at.is(Opcode::Load) && !anchored.contains(at)).collect();
+            run.loose_loads = run.work.iter().copied().filter(|at| is_load(*at) && !anchored.contains(at)).collect();
         }
     }
     runs
+}
+
+/// A load, or an intrinsic whose result is what it loads.
+fn is_load(instruction: Value) -> bool {
+    let loads = || Access::all_of(instruction).iter().any(|access| access.direction == Direction::Load);
+    instruction.is(Opcode::Load) || instruction.is_used() && loads()
 }
 
 /// The instructions that cannot sink to a later block, because a store, a marker or the branch needs them here.

@@ -46,6 +46,8 @@ impl<'a> Checker<'a> {
         match inside {
             _ if exit.names.iter().flatten().any(|name| self.closed_by_frames.contains(name)) => Ok(Effect::None),
             _ if self.calls_unknown_code.contains(&scopes.function) => Ok(effect),
+            // A guard that keeps its name in memory keeps its state there too, so this exit may never run.
+            _ if exit.names.is_err() && scopes.function.is_kernel() => Ok(Effect::None),
             Some(inside) => {
                 Err(format!("crossed scopes: the exit of {name} comes while {inside} is the innermost open scope"))
             }

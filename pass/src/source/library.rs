@@ -44,6 +44,7 @@ pub(crate) fn is_library(function: Function) -> bool {
     // HIP's functions are all inline, so a plain definition of the same name is the user's.
     let is_hips = function.is_discardable()
         && (PATTERNS[1].is_match(outermost) || is_hip_operator && outermost_name(&symbol).is_none());
+    let is_allocator = ["_Znw", "_Zna", "_Zdl", "_Zda"].iter().any(|start| symbol.starts_with(start));
     let is_anonymous_namespace = outermost.starts_with("_GLOBAL__N");
-    is_hips || qualified.contains("::__") || PATTERNS[0].is_match(outermost) && !is_anonymous_namespace
+    is_hips || is_allocator || qualified.contains("::__") || PATTERNS[0].is_match(outermost) && !is_anonymous_namespace
 }

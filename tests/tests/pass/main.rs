@@ -6,6 +6,7 @@ mod builds;
 mod faults;
 mod generated;
 mod generator;
+mod guards;
 mod headers;
 mod ids_file;
 mod linking;
