@@ -54,11 +54,14 @@ pub(crate) fn for_waves(module: &Module, function: Function, wave_size: u32) -> 
             repair.memories.entry(open.slot).or_insert_with(variables);
         }
     }
+    let silent: Vec<Value> =
+        steps.iter().filter(|step| matches!(step.action, Action::Silence)).map(|step| step.before).collect();
     steps.into_iter().for_each(|step| repair.apply(step));
     placeholders
         .into_iter()
         .filter(|&call| matches!(Placeholder::read(call), Some(Placeholder::Close(_))))
         .for_each(Value::erase);
+    silent.into_iter().for_each(Value::erase);
     if !repair.memories.is_empty() {
         module.run_passes(function, "mem2reg");
     }
@@ -92,6 +95,7 @@ impl<'a> Repair<'a> {
                 let none_goes = emit.no_lane_has(goes, self.wave_size);
                 Placeholder::Exit.insert(&emit.when(none_goes));
             }
+            Action::Silence => {}
             Action::Reopen(open) => self.reopen(self.if_open(emit, open), open),
             Action::Forget(slot) => {
                 self.memories.get(&slot).iter().for_each(|memory| emit.store(memory.is_open, module.word(0)))

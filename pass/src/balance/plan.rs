@@ -16,6 +16,8 @@ pub(super) enum Action {
     Reopen(Open),
     /// The lanes open a scope.
     Remember { slot: Slot, id: Value, payload: Option<Value> },
+    /// The enter at this place sends nothing, because the next block reopens its scope.
+    Silence,
     /// The lanes close one.
     Forget(Slot),
 }
@@ -57,6 +59,21 @@ impl Walk<'_> {
     }
 }
 
+/// The enter of `if (c) enter("a"); work`, which would otherwise add an empty visit.
+fn enter_before_meeting(cfg: &Cfg, states: &Solution<State>, block: usize) -> Option<Value> {
+    let [next] = cfg.successors[block][..] else { return None };
+    let top = states.ends[block].0.last().filter(|top| top.id.is_some())?;
+    let is_close = |at: &Value| matches!(Placeholder::read(*at), Some(Placeholder::Close(_)));
+    let backwards = std::iter::successors(Value::end_of(cfg.blocks[block]).previous(), |at| at.previous());
+    let last = backwards.filter(|at| !is_weightless(*at)).find(|at| !is_close(at))?;
+    let first = Value::all_of(cfg.blocks[next]).find(|at| !is_weightless(*at))?;
+    let is_reopened = states.starts[next].0.iter().any(|open| (open.slot, open.id) == (top.slot, top.id))
+        && states.starts[next].kept_by(first).is_none()
+        && first.next().is_some();
+    (is_reopened && matches!(Placeholder::read(last), Some(Placeholder::Enter { slot, .. }) if slot == top.slot))
+        .then_some(last)
+}
+
 pub(super) fn steps(cfg: &Cfg, states: &Solution<State>, limits: &Limits) -> Vec<Step> {
     let mut steps = Vec::new();
     for (number, &block) in cfg.blocks.iter().enumerate() {
@@ -66,6 +83,12 @@ pub(super) fn steps(cfg: &Cfg, states: &Solution<State>, limits: &Limits) -> Vec
         Value::all_of(block)
             .filter(|&instruction| instruction != end && !is_weightless(instruction))
             .for_each(|instruction| walk.pass(instruction));
+        if let Some(enter) =
+            enter_before_meeting(cfg, states, number).filter(|_| limits.at_end(number) < walk.wave_depth)
+        {
+            walk.steps.push(Step { before: enter, action: Action::Silence });
+            walk.wave_depth -= 1;
+        }
         walk.move_wave_to(walk.lanes.0.len().min(limits.at_end(number)), end);
         if let Some(shortcut) = limits.shortcut(number) {
             let other = end.successors().find(|&to| to != cfg.blocks[shortcut.first]).expect("a branch has two sides");

@@ -198,6 +198,16 @@ impl<'m> Emit<'m> {
         built(self.builder.build_store(variable.basic().into_pointer_value(), value.basic()));
     }
 
+    /// Does the work of a `memcpy` of so many words by one load and one store.
+    pub(crate) fn copy_words(&self, memcpy: Value, words: u32) {
+        let [to, from] = [0, 1].map(|index| memcpy.operand(index).basic().into_pointer_value());
+        let loaded = built(self.builder.build_load(self.module.context().i32_type().vec_type(words), from, ""));
+        let stored = built(self.builder.build_store(to, loaded.basic()));
+        for (access, argument) in [(stored, 0), (loaded, 1)] {
+            access.instruction().set_alignment(memcpy.argument_alignment(argument)).expect("a power of two");
+        }
+    }
+
     /// A null pointer in the generic address space.
     pub(crate) fn null(&self) -> Value {
         Value::new(self.module.context().ptr_type(AddressSpace::default()).const_null())

@@ -306,6 +306,12 @@ impl Value {
         unsafe { LLVMSetOperand(self.0, self.operand_count() - 1, callee.value().0) }
     }
 
+    pub(super) fn argument_alignment(self, index: u32) -> u32 {
+        let attribute =
+            self.call().get_enum_attribute(AttributeLoc::Param(index), Attribute::get_named_enum_kind_id("align"));
+        attribute.and_then(|attribute| attribute.get_enum_value().try_into().ok()).unwrap_or(1)
+    }
+
     pub(crate) fn argument_count(self) -> u32 {
         self.call().count_arguments()
     }

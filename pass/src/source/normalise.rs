@@ -106,6 +106,7 @@ impl Normaliser<'_> {
         if function.instructions().any(is_marker) {
             let scopes = self.resolve_names(function, can_be_inlined)?;
             super::check::refuse_crossed(&scopes)?;
+            load_structs_in_place(self.module, function);
             is_helper |= function.instructions().any(numeric::sends_an_argument);
             self.note_locations(&scopes);
             let forwards = |site: &Site| {
@@ -219,4 +220,21 @@ fn depends_on_conditions(scopes: &Scopes) -> bool {
     let is_uncertain = scopes.stacks.starts.iter().any(|stack| stack.0.iter().any(|level| !level.certain));
     is_uncertain
         || scopes.cfg.len() > 1 && scopes.effects().iter().any(|effect| matches!(effect, Effect::Unmatched { .. }))
+}
+
+/// Turns the copy of a small struct into a variable into a load. Left a copy, it would be joined
+/// with a later copy out of the variable, and so run in that one's scope.
+fn load_structs_in_place(module: &Module, function: Function) {
+    const MAX_BYTES: u64 = 64;
+    for copy in function.find(|call| call.calls("llvm.memcpy.")) {
+        let [to, from] = [0, 1].map(|index| copy.operand(index).underlying_object());
+        let is_a_load =
+            to.is(Opcode::Alloca) && !from.is(Opcode::Alloca) && (!from.is_global() || from.is_writable_global());
+        let bytes =
+            copy.operand(2).as_integer().filter(|bytes| (4..=MAX_BYTES).contains(bytes) && bytes.is_multiple_of(4));
+        if let (true, Some(bytes), Some(0)) = (is_a_load, bytes, copy.operand(3).as_integer()) {
+            Emit::before(module, copy).copy_words(copy, bytes as u32 / 4);
+            copy.erase();
+        }
+    }
 }

@@ -57,3 +57,17 @@ fn a_label_in_the_kernels_own_assembly_is_defined_once() {
     let body = r#"asm volatile("here:\n s_nop 0"); for (int i = 0; i < n; i++) { SQTT_SCOPE("a"); row(i) = i; }"#;
     assert!(kernel(body).marked().code_object().disassembly().contains("s_ttracedata"));
 }
+
+#[test]
+fn a_scope_that_one_lane_opens_counts_once() {
+    assert_story(&kernel(r#"if (t == 0) enter("a"); row(0) = 1; point("p"); if (t == 0) leave("a");"#), "k{ a{ p } }");
+}
+
+#[test]
+fn a_struct_is_loaded_in_the_scope_that_copies_it() {
+    let body = r#"struct Three { int part[3]; } three;
+        enter("load"); three = ((const Three*)in)[t % 8]; leave("load"); enter("store"); ((Three*)out)[t] = three; leave("store");"#;
+    for traced in everywhere(&kernel(body)) {
+        assert_eq!(traced.scopes_with(&["global_load"]), ["k/load"], "{}", traced.label);
+    }
+}
