@@ -8,10 +8,12 @@ use super::pressure;
 use crate::calls::CallGraph;
 use crate::llvm::Function;
 use crate::lower;
+use crate::placeholder::is_placeholder;
 use crate::stages::Job;
 
 /// A larger kernel takes the first layout untried, since each trial would take many seconds.
 const MAX_TRIAL_INSTRUCTIONS: usize = 20_000;
+const MAX_TRIAL_MARKERS: usize = 1000;
 const WAVES_ATTRIBUTE: &str = "amdgpu-waves-per-eu";
 
 /// The occupancy that the back end is told to keep, even if it must spill.
@@ -176,7 +178,9 @@ pub(crate) fn lower_kernels(job: &Job) {
             || pressure::stays_within(job.module, copy, job.target.family.free_registers / 2)
     };
     let needs_trial = |&kernel: &Function| {
-        job.options.lowering.is_none() && !(is_light(kernel) && idle_copy(job, kernel).is_some_and(is_light))
+        job.options.lowering.is_none()
+            && kernel.instructions().filter(|&at| is_placeholder(at)).nth(MAX_TRIAL_MARKERS).is_none()
+            && !(is_light(kernel) && idle_copy(job, kernel).is_some_and(is_light))
     };
     let copied = job.module.definitions().into_iter().filter(|&kernel| idle_copy(job, kernel).is_some());
     let (heavy, light): (Vec<_>, Vec<_>) = copied.partition(needs_trial);

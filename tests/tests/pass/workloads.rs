@@ -96,7 +96,7 @@ macro_rules! kernels {
     };
 }
 
-kernels!(call_tree convolve2d gemm_matrix gemm_tiled nbody_tiles reduce_block softmax_rows sort_bitonic sparse_product stencil3d);
+kernels!(call_tree convolve2d gemm_matrix gemm_tiled matmul_scopes nbody_tiles reduce_block softmax_rows sort_bitonic sparse_product stencil3d);
 
 #[test]
 fn the_demo_prints_both_tables() {
