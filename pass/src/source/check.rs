@@ -13,7 +13,7 @@ use crate::settings::is_whole_program;
 
 pub(super) struct Checker<'a> {
     /// The functions that may reach code in another file or behind a pointer, which may open scopes.
-    calls_unknown_code: HashSet<Function>,
+    pub(super) calls_unknown_code: HashSet<Function>,
     closed_by_frames: &'a HashSet<String>,
 }
 

@@ -1,6 +1,7 @@
 //! Markers as the source has them. This stage ends with functions whose markers have literal
 //! names and pair up, whatever the headers, guard classes and helper functions in between.
 
+mod across_files;
 mod check;
 pub(crate) mod library;
 pub(crate) mod names;
@@ -59,6 +60,9 @@ pub(crate) fn read(module: &Module, options: &Options) -> Result<Source> {
             functions.push(Marked { effects: checker.effects(&scopes)?, scopes });
         }
         calls.into_iter().filter(|call| !reachable.contains(call)).for_each(|call| call.erase());
+    }
+    if crate::settings::is_part_of_program() {
+        across_files::claim(module, &functions, |marked| checker.calls_unknown_code.contains(&marked.scopes.function));
     }
     let normalise::Normalised { sentinels, frames, locations, .. } = normalised;
     Ok(Source { sentinels, functions, frames, locations })

@@ -84,6 +84,15 @@ fn a_number_that_equals_another_files_id_fails_the_link() {
 }
 
 #[test]
+fn a_scope_is_not_closed_both_by_another_file_and_by_the_return() {
+    let kernel = r#"__global__ void k(int* out, const int*, int n) { enter("a"); row(0) = from_b(n); }"#;
+    let with = |body: &str| files(kernel, &format!("__device__ int from_b(int v) {{ {body} return v; }}"));
+    assert_eq!(link_and_run(&with(r#"point("p");"#), &["gfx942"])[0].story(), "k{ a{ p } }");
+    let message = with(r#"leave("a");"#).marked().link_error();
+    assert!(message.contains("sqtt_scope_a_must_be_closed_in_the_file_that_opens_it"), "{message}");
+}
+
+#[test]
 fn static_kernels_and_functions_of_one_name_keep_their_own_rows() {
     let shared = r#"static __device__ int helper(int v) { return v * v + OFFSET; }
         static __global__ void same(int* out) { *out = helper(*out); }"#;
