@@ -226,10 +226,16 @@ fn depends_on_conditions(scopes: &Scopes) -> bool {
 /// with a later copy out of the variable, and so run in that one's scope.
 fn load_structs_in_place(module: &Module, function: Function) {
     const MAX_BYTES: u64 = 64;
-    for copy in function.find(|call| call.calls("llvm.memcpy.")) {
-        let [to, from] = [0, 1].map(|index| copy.operand(index).underlying_object());
-        let is_a_load =
-            to.is(Opcode::Alloca) && !from.is(Opcode::Alloca) && (!from.is_global() || from.is_writable_global());
+    let copies = function.find(|call| call.calls("llvm.memcpy."));
+    let ends = |copy: Value| [0, 1].map(|index| copy.operand(index).underlying_object());
+    let stored_whole: HashSet<Value> =
+        copies.iter().map(|&copy| ends(copy)).filter(|[to, _]| !to.is(Opcode::Alloca)).map(|[_, from]| from).collect();
+    for copy in copies {
+        let [to, from] = ends(copy);
+        let is_a_load = to.is(Opcode::Alloca)
+            && stored_whole.contains(&to)
+            && !from.is(Opcode::Alloca)
+            && (!from.is_global() || from.is_writable_global());
         let bytes =
             copy.operand(2).as_integer().filter(|bytes| (4..=MAX_BYTES).contains(bytes) && bytes.is_multiple_of(4));
         if let (true, Some(bytes), Some(0)) = (is_a_load, bytes, copy.operand(3).as_integer()) {

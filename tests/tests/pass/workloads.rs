@@ -70,13 +70,14 @@ fn auto() {
     );
 }
 
-/// Checks the table, that nothing new spills and, given a launch, the streams and the results.
+/// Checks the table, that no wave is lost and nothing new spills and, given a launch, the streams and the results.
 fn check_kernel(name: &str) {
     let launch = Launch::workloads().get(name).map(|description| Launch::new(name, description));
     for target in MAIN_TARGETS {
         let [plain, marked] = [workload(name), workload(name).marked()].map(|build| build.target(target).code_object());
         assert_expected_table(name, &marked);
         assert!(!Footprint::of(&marked).spills_more_than(&Footprint::of(&plain)), "{target}");
+        assert!(Footprint::of(&marked).waves >= Footprint::of(&plain).waves, "{target}: a wave is lost");
         let Some(launch) = &launch else { continue };
         let traced = Traced::beside(&launch.run(&marked), marked, launch);
         assert!(traced.run.is_close_to(&launch.run(&plain)), "{target}: the results differ from the plain build's");
