@@ -65,7 +65,7 @@ fn to_describe(module: &Module, with_scopes: &HashSet<Function>) -> Vec<Function
     let may_meet_scopes = !with_scopes.is_empty() || !crate::settings::is_whole_program();
     let leaves_module = |call: Value| match call.callee() {
         Some(callee) => !callee.is_defined() && !call.calls("llvm.") && !callee.name().contains("sqtt"),
-        None => call.is_call() && call.assembly().is_none(),
+        None => call.is_indirect_call(),
     };
     let callers = CallGraph::of(module).leading_to(|function| {
         with_scopes.contains(&function) || may_meet_scopes && function.instructions().any(leaves_module)
