@@ -7,7 +7,8 @@ use std::{env, fs};
 
 const SHIM: &[&str] = &[
     "src/llvm/debug.cpp",
-    "src/llvm/hoisting.cpp",
+    "src/llvm/machine.cpp",
+    "src/llvm/moving.cpp",
     "src/llvm/pairing.cpp",
     "src/llvm/plugin.cpp",
     "src/llvm/utilities.cpp",

@@ -28,6 +28,9 @@ pub struct Args {
     /// Only the flags for linking
     #[arg(long)]
     link: bool,
+    /// Only the flags that complete the scope map when the HIP compiler links with -fgpu-rdc
+    #[arg(long, conflicts_with_all = ["compile", "link"])]
+    device_link: bool,
     /// Also the ROCTx headers and library of sqtt-markers, in place of ROCm's
     #[arg(long)]
     roctx: bool,
@@ -51,7 +54,7 @@ enum Format {
     Shell,
     /// One flag on each line, unquoted
     Lines,
-    /// The lists `compile` and `link`
+    /// The lists `compile`, `link` and `device_link`
     Json,
 }
 
@@ -122,12 +125,13 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             stop_the_compile();
         }
     })?;
-    if args.link {
+    if args.link || args.device_link {
         flags.compile.clear();
-    } else if args.compile {
+    }
+    if args.compile || args.device_link {
         flags.link.clear();
     }
-    let words = || flags.compile.iter().chain(&flags.link);
+    let words = || flags.compile.iter().chain(&flags.link).chain(flags.device_link.iter().filter(|_| args.device_link));
     if matches!(args.format, Format::Shell) && words().any(|word| quote(word) != **word) {
         output::note("a path needs quoting, which $(...) alone does not undo: use eval, or --format lines");
     }

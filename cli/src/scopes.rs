@@ -54,6 +54,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     if !maps.iter().any(|(_, map)| map.has_scopes()) {
         output::note(format_args!("{path}: {NO_SCOPES}"));
     }
+    if let Some(caveat) = maps.iter().find_map(|(_, map)| map.caveat()) {
+        output::note(format_args!("{path}: {caveat}"));
+    }
     output::emit(args.output.output.as_deref(), |out| match args.output.format() {
         Format::Table => write_text(out, &layout),
         Format::Csv => write_csv(out, &layout),

@@ -13,6 +13,12 @@ use crate::Kind;
 pub const NO_SOURCE: &str = "<no source>";
 /// The section that holds one NUL-terminated JSON document of [`Call`]s for each source file. It is not loaded.
 pub const CALLS_SECTION: &str = ".sqtt_calls";
+/// A section that exists if the pass saw the final machine code, and so each instruction is in its own frames.
+pub const LOCATED_SECTION: &str = ".sqtt_located";
+/// The name of the frame that holds an instruction of unknown origin.
+pub const UNATTRIBUTED_FRAME: &str = "(unattributed) [sqtt]";
+/// The name of a frame in which the scope path starts afresh. The frames round it only keep a debugger's line.
+pub const RESTART_FRAME: &str = "(for another line) [sqtt]";
 /// What the pass appends to the symbols of its copies of a function.
 pub const COPY_INFIX: &str = ".sqtt.";
 

@@ -22,6 +22,8 @@ pub struct Flags {
     pub compile: Vec<String>,
     /// For the link.
     pub link: Vec<String>,
+    /// For a link by the HIP compiler under `-fgpu-rdc`, which is where the machine code is then generated.
+    pub device_link: Vec<String>,
 }
 
 impl Flags {
@@ -39,7 +41,15 @@ impl Flags {
             format!("-DSQTT_PLUGIN_CHECKSUM={checksum:#010x}"),
         ];
         compile.extend(options_definition(settings)?);
-        compile.extend((mode == Mode::Map).then(|| "-gline-tables-only".to_owned()));
+        let load = format!("--load-pass-plugin={}", plugin.display());
+        // A command that links no device code would warn of it.
+        let device_link = ["--start-no-unused-arguments", "-Xoffload-linker", &load, "--end-no-unused-arguments"];
+        let device_link = Vec::from(device_link.map(str::to_owned));
+        if mode == Mode::Map {
+            compile.push("-gline-tables-only".to_owned());
+            // With clang's new offload driver even `-c` generates the machine code in the linker.
+            compile.extend_from_slice(&device_link);
+        }
         let mut link = Vec::new();
         if roctx {
             let libraries = installation.libraries.display();
@@ -49,7 +59,7 @@ impl Flags {
             // The flags usually come before the objects, where a linker that drops unneeded libraries would lose it.
             link.extend(["-Wl,--push-state,--no-as-needed", "-lsqttroctx", "-Wl,--pop-state"].map(str::to_owned));
         }
-        Ok(Self { compile, link })
+        Ok(Self { compile, link, device_link })
     }
 }
 

@@ -10,9 +10,12 @@ use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS, measure, paths};
 
 const DISPATCHES: u64 = 2000;
 
+fn plain(name: &str, target: &str) -> Build {
+    Build::file(paths::kernel(&format!("{name}.hip"))).target(target).flag("-gline-tables-only")
+}
+
 fn mapped(name: &str, target: &str) -> Build {
-    let build = Build::file(paths::kernel(&format!("{name}.hip"))).target(target);
-    build.marked().env("SQTT_MODE", "map").flag("-gline-tables-only")
+    plain(name, target).marked().env("SQTT_MODE", "map")
 }
 
 fn executed(name: &str, object: &CodeObject) -> Vec<u64> {
@@ -29,12 +32,13 @@ fn unattributed(name: &str, build: &Build) -> f64 {
 }
 
 fn attribution() {
-    println!("Unattributed executed instructions; in brackets, with -mllvm -use-unknown-locations=Enable");
-    println!("{:16}{}", "", MAIN_TARGETS.map(|target| format!("{target:>17}")).concat());
+    println!("Unattributed executed instructions, in %: map mode; with -g; without a location in the plain build");
+    println!("{:16}{}", "", MAIN_TARGETS.map(|target| format!("{target:>21}")).concat());
     for name in Launch::workloads().keys() {
         let cell = |target: &&str| {
-            let strict = mapped(name, target).flags(&["-mllvm", "-use-unknown-locations=Enable"]);
-            format!("{:8.2}% ({:4.1}%)", unattributed(name, &mapped(name, target)), unattributed(name, &strict))
+            let plain = plain(name, target).flags(&["-mllvm", "-use-unknown-locations=Enable"]);
+            let builds = [mapped(name, target), mapped(name, target).flag("-g"), plain];
+            builds.map(|build| format!("{:7.2}", unattributed(name, &build))).concat()
         };
         println!("{name:16}{}", MAIN_TARGETS.par_iter().map(cell).collect::<String>());
     }

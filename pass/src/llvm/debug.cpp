@@ -18,9 +18,23 @@ DISubprogram* makeSubprogram(Module& module, DICompileUnit* unit, DIFile* file, 
     return made;
 }
 
+bool isWritten(const DICompileUnit& unit) {
+    return unit.getEmissionKind() == DICompileUnit::FullDebug || unit.getEmissionKind() == DICompileUnit::LineTablesOnly;
+}
+
+DICompileUnit* unitOf(const Function& function) { return function.getSubprogram() ? function.getSubprogram()->getUnit() : nullptr; }
+
 } // namespace
 
+bool hasScopeMap(const Function& function) {
+    return unitOf(function) && isWritten(*unitOf(function)) && function.getParent()->getNamedMetadata("sqtt.markers");
+}
+
 extern "C" {
+
+bool sqtt_is_for_debugger(const Function* function) {
+    return unitOf(*function) && unitOf(*function)->getEmissionKind() == DICompileUnit::FullDebug;
+}
 
 // A unit of line tables alone.
 DICompileUnit* sqtt_add_unit(Module* module, const Text* fileName) {
@@ -36,12 +50,12 @@ DICompileUnit* sqtt_add_unit(Module* module, const Text* fileName) {
 // Whether the code object will say which functions were inlined into this one. Locations that exist only for
 // remarks are not written.
 bool sqtt_describes_inlining(Function* function) {
-    DICompileUnit* unit = function->getSubprogram() ? function->getSubprogram()->getUnit() : nullptr;
+    DICompileUnit* unit = unitOf(*function);
     if (!unit)
         return false;
     // With split DWARF the frames would otherwise lie in another file.
     unit->setSplitDebugInlining(true);
-    return unit->getEmissionKind() == DICompileUnit::FullDebug || unit->getEmissionKind() == DICompileUnit::LineTablesOnly;
+    return isWritten(*unit);
 }
 
 // Moves a function into `unit`. Without locations of its own, all of it lies on the first line of the unit's file.
@@ -62,13 +76,10 @@ DISubprogram* sqtt_add_frame(Function* function, const Text* name) {
     return makeSubprogram(*function->getParent(), own->getUnit(), own->getFile(), name->ref(), 0);
 }
 
-// Makes the instruction look inlined from `frames`, outermost first. Every frame, and the function round them,
-// is on the instruction's own line and in its own block, so a debugger keeps its lines and variables.
-void sqtt_nest_location(Instruction* instruction, DISubprogram** frames, size_t count) {
-    const DILocation* own = instruction->getDebugLoc().get();
-    if (!own)
-        return;
-    LLVMContext& context = instruction->getContext();
+// Makes a location look inlined from `frames`, outermost first. Every frame, and the function round them,
+// is on the location's own line and in its own block, so a debugger keeps its lines and variables.
+DILocation* sqtt_nest_location(DILocation* own, DISubprogram** frames, size_t count) {
+    LLVMContext& context = own->getContext();
     DILocation* nested = DILocation::get(context, own->getLine(), 0, own->getScope(), own->getInlinedAt());
     for (size_t level = 0; level < count; level++) {
         DILocalScope* scope = frames[level];
@@ -76,8 +87,33 @@ void sqtt_nest_location(Instruction* instruction, DISubprogram** frames, size_t 
             scope = DILexicalBlockFile::get(context, scope, own->getFile(), 0);
         nested = DILocation::get(context, own->getLine(), level + 1 == count ? own->getColumn() : 0, scope, nested);
     }
-    instruction->setDebugLoc(DebugLoc(nested));
+    return nested;
 }
 
-void sqtt_frame_name(DILocation* location, Text* name) { *name = location->getScope()->getSubprogram()->getName(); }
+DILocation* sqtt_own_location(Function* function, bool isOpening) {
+    DISubprogram* own = function->getSubprogram();
+    return DILocation::get(function->getContext(), isOpening ? own->getScopeLine() : 0, 0, own);
+}
+
+// DWARF has no use for the flag, so it can mark a location that stands where LLVM would have none.
+DILocation* sqtt_unprinted(DILocation* own) { return DILocation::get(own->getContext(), 0, 0, own->getScope(), own->getInlinedAt(), true); }
+
+DILocation* sqtt_inline_at(DILocation* own, DILocation* call) {
+    return DILocation::get(own->getContext(), own->getLine(), own->getColumn(), own->getScope(), call, own->isImplicitCode());
+}
+
+DISubprogram* sqtt_frame_of(DILocation* location) { return location->getScope()->getSubprogram(); }
+
+void sqtt_frame_name(DISubprogram* frame, Text* name) { *name = frame->getName(); }
+
+// That operand of the loop which the branch closes, if it is a location.
+DILocation* sqtt_loop_location(Instruction* branch, unsigned index) {
+    MDNode* loop = branch->getMetadata(LLVMContext::MD_loop);
+    return loop && loop->isDistinct() && index < loop->getNumOperands() ? dyn_cast_or_null<DILocation>(loop->getOperand(index)) : nullptr;
+}
+
+// In place, since all of a loop's branches must share the node.
+void sqtt_set_loop_location(Instruction* branch, unsigned index, DILocation* location) {
+    branch->getMetadata(LLVMContext::MD_loop)->replaceOperandWith(index, location);
+}
 }

@@ -45,7 +45,7 @@ impl<'m> Emit<'m> {
     pub(crate) fn before(module: &'m Module, before: Value) -> Self {
         let builder = module.context().create_builder();
         builder.position_before(&before.instruction());
-        let function = before.block().get_parent().expect("a block lies in a function");
+        let function = before.function().0;
         // SAFETY: the location is made only from a subprogram that exists.
         unsafe {
             // A call needs a location wherever its function has debug information.
@@ -92,7 +92,7 @@ impl<'m> Emit<'m> {
     /// As [`Self::intrinsic`], but the optimiser must assume that the call also reads memory, even
     /// that behind `__restrict__` arguments.
     pub(crate) fn reading_intrinsic(&self, name: &str, overloads: &[Value], values: &[Value]) -> Value {
-        let function = Function(self.before.block().get_parent().expect("a block lies in a function"));
+        let function = self.before.function();
         self.call_with_bundle(self.declare(name, overloads), values, "deopt", &function.restricted_arguments())
     }
 

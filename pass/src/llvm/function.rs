@@ -7,8 +7,8 @@ use inkwell::module::Linkage;
 use inkwell::values::FunctionValue;
 use inkwell::{GlobalVisibility, llvm_sys};
 
+use super::debug::source_line;
 use super::shim::{self, HostRef, Text};
-use super::value::source_line;
 use super::{Block, Module, Opcode, Value};
 
 const KERNEL_CONVENTION: u32 = llvm_sys::LLVMCallConv::LLVMAMDGPUKERNELCallConv as u32;

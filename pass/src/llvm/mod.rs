@@ -8,16 +8,18 @@ mod debug;
 mod emit;
 mod entry;
 mod function;
+mod machine;
 mod module;
 mod shim;
 mod value;
 
-pub(crate) use debug::Frame;
+pub(crate) use debug::{Frame, Location};
 pub(crate) use emit::{Asm, Emit};
 pub(crate) use entry::{Stage, option_is_given, option_text};
 pub(crate) use function::{Analyses, Function};
 pub(crate) use inkwell::IntPredicate;
 pub(crate) use inkwell::values::InstructionOpcode as Opcode;
+pub(crate) use machine::{MachineCode, Step};
 pub(crate) use module::Module;
 pub(crate) use value::Value;
 

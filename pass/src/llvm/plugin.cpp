@@ -58,7 +58,8 @@ struct SqttMarkersPass : PassInfoMixin<SqttMarkersPass> {
 };
 
 void registerStages(PassBuilder& builder) {
-    keepHoistedLocations(builder);
+    watchMovedCode(builder);
+    watchMachineCode();
     auto add = [&builder](Stage stage) {
         return [&builder, stage](ModulePassManager& passes, OptimizationLevel level, auto...) {
             passes.addPass(SqttMarkersPass(builder, stage, speedLevelOf(level)));

@@ -15,7 +15,12 @@ struct Host {
     unsigned speedLevel;
 };
 
-void keepHoistedLocations(llvm::PassBuilder& builder);
+void watchMovedCode(llvm::PassBuilder& builder);
+void watchMachineCode();
+
+// Whether the pass has run on the function, and the code object will say where its instructions came from.
+bool hasScopeMap(const llvm::Function& function);
+
 
 // Borrowed bytes.
 struct Text {

@@ -6,8 +6,7 @@ use std::iter::successors;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::*;
-use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMUseRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{LLVMTypeRef, LLVMUseRef, LLVMValueRef};
 use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMTailCallKind, LLVMTypeKind};
 use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, InstructionValue, MetadataValue, PhiValue};
 
@@ -171,6 +170,10 @@ impl Value {
 
     pub(crate) fn block(self) -> Block {
         self.instruction().get_parent().expect("an instruction lies in a block")
+    }
+
+    pub(crate) fn function(self) -> Function {
+        Function(self.block().get_parent().expect("a block lies in a function"))
     }
 
     pub(crate) fn first_of(block: Block) -> Self {
@@ -365,49 +368,5 @@ impl Value {
 
     pub(crate) fn set_flag(self, kind: &str) {
         self.set_metadata(kind, self.block().get_context().metadata_node(&[]));
-    }
-}
-
-/// Source locations.
-impl Value {
-    /// The instruction's location, then each call that it was inlined into.
-    pub(super) fn location_chain(self) -> impl Iterator<Item = LLVMMetadataRef> {
-        let live = |raw: LLVMMetadataRef| Some(raw).filter(|raw| !raw.is_null());
-        // SAFETY: this is an instruction, and the chain is walked only while its links are not null.
-        unsafe {
-            let own = LLVMInstructionGetDebugLoc(self.instruction().as_value_ref());
-            successors(live(own), move |&at| live(LLVMDILocationGetInlinedAt(at)))
-        }
-    }
-
-    /// `file:line` of the instruction and of each call that it was inlined into.
-    pub(crate) fn source_lines(self) -> Vec<String> {
-        // SAFETY: the chain holds locations, and a location has a scope.
-        let line = |at| unsafe {
-            let is_programs = super::debug::label(at).is_none();
-            source_line(LLVMDILocationGetScope(at), LLVMDILocationGetLine(at)).filter(|_| is_programs)
-        };
-        self.location_chain().filter_map(line).collect()
-    }
-
-    /// Keeps only the line in the function that now holds the instruction.
-    pub(crate) fn drop_inlined_locations(self) {
-        if let Some(outermost) = self.location_chain().last() {
-            // SAFETY: the last location of a chain belongs to the instruction's own function.
-            unsafe { LLVMInstructionSetDebugLoc(self.0, outermost) }
-        }
-    }
-}
-
-/// `file:line`, unless the line is unknown.
-///
-/// # Safety
-/// `scope` must be a debug scope.
-pub(super) unsafe fn source_line(scope: LLVMMetadataRef, line: u32) -> Option<String> {
-    // SAFETY: the caller's promise; the name is read only from a file that exists.
-    unsafe {
-        let file = LLVMDIScopeGetFile(scope);
-        let name = (line != 0 && !file.is_null()).then(|| Text::read(|size| LLVMDIFileGetFilename(file, size)))?;
-        (name != sqtt_format::map::NO_SOURCE).then(|| format!("{name}:{line}"))
     }
 }

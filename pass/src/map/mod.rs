@@ -5,12 +5,16 @@
 
 mod calls;
 mod erase;
+mod machine;
+mod moved;
 mod paths;
 mod probes;
 
 use std::collections::{HashMap, HashSet};
 
 pub(crate) use calls::embed_calls;
+pub(crate) use machine::locate_machine_code;
+pub(crate) use moved::{moved_location, shared_location};
 use sqtt_format::map::Label;
 
 use self::paths::{Labels, Path};
@@ -81,8 +85,9 @@ fn annotate(module: &Module, labels: &[Label], stretches: &[Stretch]) {
     module.describe(to_describe(module, &stretches.iter().map(|stretch| stretch.function).collect()));
     let mut made: HashMap<(Function, usize), Frame> = HashMap::new();
     for &Stretch { function, ref instructions, ref path } in stretches {
-        let frame =
-            |&label: &usize| *made.entry((function, label)).or_insert_with(|| function.add_frame(&labels[label]));
+        let frame = |&label: &usize| {
+            *made.entry((function, label)).or_insert_with(|| function.add_frame(&labels[label].to_string()))
+        };
         let frames: Vec<Frame> = path.iter().map(frame).collect();
         instructions.iter().for_each(|instruction| instruction.nest_location(&frames));
     }

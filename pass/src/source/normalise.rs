@@ -66,8 +66,7 @@ pub(super) fn module(module: &Module, options: &Options) -> Result<Normalised> {
 /// closes that scope, and other code can name it.
 fn opens_for_caller(scopes: &Scopes, opener: usize) -> bool {
     let enter = &scopes.sites[opener];
-    let is_elsewhere =
-        |user: Value| user.is_instruction() && user.block().get_parent() != enter.call.block().get_parent();
+    let is_elsewhere = |user: Value| user.is_instruction() && user.function() != enter.call.function();
     let is_closed_here =
         scopes.sites.iter().any(|exit| matches!(exit.sentinel, Sentinel::Exit(_)) && enter.pairs_with(exit));
     let is_known_here_only =

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use sqtt_tests::{CodeObject, Launch, Stream, assert_has, paths};
 
-use crate::user::User;
+use crate::user::{DEVICE_ONLY, User};
 
 const SETUP: &str = r#"sqtt-markers setup --build-dir "$BUILD""#;
 
@@ -19,8 +19,7 @@ fn streams(user: &User) -> Vec<String> {
     let mut streams = Vec::new();
     for (source, options, kernel, launch) in WORKLOADS {
         for target in ["gfx942", "gfx1200"] {
-            let only_device = "--hipcc-func-supp --cuda-device-only --no-gpu-bundle-output -c";
-            let compile = format!("hipcc $(sqtt-markers flags {options}) --offload-arch={target} {only_device}");
+            let compile = format!("hipcc $(sqtt-markers flags {options}) --offload-arch={target} {DEVICE_ONLY}");
             user.run(&format!("{compile} {source} -o kernel.co"));
             let object = CodeObject::read(user.path("kernel.co"));
             // A fence that is not limited to LDS would flush a cache.
@@ -32,6 +31,23 @@ fn streams(user: &User) -> Vec<String> {
     streams
 }
 
+/// Map mode reaches into the back end, which differs most from one LLVM to the next.
+fn check_map_mode(user: &User) {
+    user.run(r#"cp "$CHECKOUT/kernels/sparse_product.hip" ."#);
+    for debug in ["", "-g"] {
+        let compile = format!("hipcc -Iprefix/include --offload-arch=gfx1100 {DEVICE_ONLY} sparse_product.hip");
+        user.run(&format!("{compile} -o plain.co; {compile} $(sqtt-markers flags --mode map) {debug} -o map.co"));
+        let [plain, map] = ["plain.co", "map.co"].map(|name| CodeObject::read(user.path(name)));
+        assert!(plain.section(".text") == map.section(".text") && map.section(".sqtt_located").is_some());
+        let table = user.run("sqtt-markers scopes map.co");
+        let share = |name: &str| {
+            let row = table.lines().find(|row| row.trim_start().starts_with(name));
+            row.map_or(0.0, |row| row.split_once('%').unwrap().0.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+        };
+        assert!(share("gather") > 25.0 && share("(unattributed)") < 15.0, "{table}");
+    }
+}
+
 /// The user starts with the plugin for the default compiler, and keeps it beside the new one.
 fn check_llvm(llvm_config: &Path, version: &str) {
     let user = User::installed().with_llvm(llvm_config);
@@ -40,6 +56,7 @@ fn check_llvm(llvm_config: &Path, version: &str) {
     user.run_rust_build(SETUP);
     assert_eq!(streams(&user), streams(&User::installed()));
     user.check_main_job("$(sqtt-markers flags)");
+    check_map_mode(&user);
 
     let flags_for_default = user.run("sqtt-markers flags --compiler clang++-22");
     assert_has(&flags_for_default, &["prefix/lib/libsqttpass.so"]);
@@ -74,4 +91,5 @@ fn a_statically_linked_compiler_sends_the_same_markers() {
     assert!(!imports.contains("libLLVM") && !imports.contains(" LLVMGetOperand"), "the model must lack the C API");
     assert_eq!(streams(&user), streams(&User::installed()));
     user.check_main_job("$(sqtt-markers flags)");
+    check_map_mode(&user);
 }

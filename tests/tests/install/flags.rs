@@ -3,9 +3,7 @@
 use serde_json::Value;
 use sqtt_tests::{CodeObject, assert_has};
 
-use crate::user::User;
-
-const DEVICE_ONLY: &str = "--hipcc-func-supp --cuda-device-only --no-gpu-bundle-output -c";
+use crate::user::{DEVICE_ONLY, User};
 
 #[test]
 fn options_reach_the_pass_unchanged_and_win_over_the_environment() {
@@ -44,6 +42,22 @@ fn map_mode_gets_line_tables() {
     let has_line_tables = |script| user.run(script).contains("-gline-tables-only");
     let scripts = ["sqtt-markers flags", "sqtt-markers flags --mode MAP", "SQTT_MODE=map sqtt-markers flags"];
     assert_eq!(scripts.map(has_line_tables), [false, true, true]);
+}
+
+#[test]
+fn the_scope_map_is_complete_where_the_linker_generates_the_code() {
+    let user = User::installed();
+    let is_complete = |build: &str| {
+        !user
+            .run(&format!("map=$(sqtt-markers flags --mode map); {build}; sqtt-markers scopes app 2>&1"))
+            .contains("--device-link")
+    };
+    assert!(is_complete("hipcc $map -fgpu-rdc marker.hip -o app"));
+    assert!(is_complete("hipcc $map --offload-new-driver -c marker.hip; hipcc marker.o -o app"));
+    assert!(!is_complete(
+        "hipcc $map -Werror --hipcc-func-supp -fgpu-rdc -c marker.hip; hipcc -fgpu-rdc marker.o -o app"
+    ));
+    assert!(is_complete("hipcc $(sqtt-markers flags --device-link) -fgpu-rdc marker.o -o app"));
 }
 
 #[test]

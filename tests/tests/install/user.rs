@@ -9,6 +9,8 @@ use std::sync::Mutex;
 use sqtt_tests::{assert_has, failure, output, paths, tool};
 use tempfile::TempDir;
 
+pub const DEVICE_ONLY: &str = "--hipcc-func-supp --cuda-device-only --no-gpu-bundle-output -c";
+
 /// Runs after the toolchain's environment, and takes the checkout's own folders out of it again.
 const LEAVE_CHECKOUT: &str = r#"unset CPATH LD_LIBRARY_PATH LIBRARY_PATH ${!SQTT_LLVM_*} ${!LLVM_SYS_*} ${!CARGO_PKG_*}
 PATH=$HOME_FOLDER/prefix/bin:${PATH//"$CHECKOUT/target/release:"/}"#;

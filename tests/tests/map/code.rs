@@ -1,6 +1,6 @@
 //! The machine code is that of a build without markers and without the plugin.
 
-use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS, TARGETS, assert_has, llvm_tool, output, paths};
+use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS, Outcome, TARGETS, assert_has, llvm_tool, output, paths};
 
 use crate::support::*;
 
@@ -48,20 +48,23 @@ fn no_kind_of_marker_changes_the_code_at_any_level() {
     }
 }
 
+fn check_workload(name: &str, target: &str, flags: &[&str], options: &str) {
+    let build = workload(name).target(target);
+    let object = mapped(build.clone().flags(flags)).options(options).code_object();
+    // LLVM's own code can differ under a full -g.
+    let plain = if flags.contains(&"-g") { build.flag("-g") } else { build };
+    assert_same_code(&plain.code_object(), &object, &format!("{name} {target}"));
+    let launch = if name == "matmul_scopes" { product_launch("matmul_tiled") } else { Launch::workload(name) };
+    if MAIN_TARGETS.contains(&target) {
+        let counts = Map::of(&object).count(executed(&launch.run(&object)));
+        let lost: u64 = counts.iter().filter(|it| it.0.ends_with(UNATTRIBUTED)).map(|it| it.1).sum();
+        assert!(100 * lost < 5 * counts.values().sum::<u64>(), "{name} {target}: {counts:?}");
+    }
+}
+
 fn check_workloads(targets: &[&str], flags: &[&str], options: &str) {
     for name in Launch::workloads().keys().map(String::as_str).chain(["matmul_scopes"]) {
-        for target in targets {
-            let object = mapped(workload(name)).target(target).flags(flags).options(options).code_object();
-            assert_same_code(&workload(name).target(target).code_object(), &object, &format!("{name} {target}"));
-            let launch = if name == "matmul_scopes" { product_launch("matmul_tiled") } else { Launch::workload(name) };
-            if MAIN_TARGETS.contains(target) {
-                let counts = Map::of(&object).count(executed(&launch.run(&object)));
-                let lost: u64 = counts.iter().filter(|it| it.0.ends_with(UNATTRIBUTED)).map(|it| it.1).sum();
-                // Its short rows leave little beside loop padding and lane masks that lie between scopes.
-                let percent = if name == "sparse_product" { 13 } else { 5 };
-                assert!(100 * lost < percent * counts.values().sum::<u64>(), "{name} {target}: {counts:?}");
-            }
-        }
+        targets.iter().for_each(|target| check_workload(name, target, flags, options));
     }
 }
 
@@ -73,6 +76,11 @@ fn workloads_keep_their_code_and_nearly_all_of_it_has_a_scope() {
 #[test]
 fn so_they_do_with_line_tables_and_function_scopes() {
     check_workloads(&["gfx1100"], &["-gline-tables-only"], "SQTT_INSTRUMENT_FUNCTIONS=10");
+}
+
+#[test]
+fn so_they_do_with_full_debug_information() {
+    check_workloads(&["gfx1200"], &["-g"], "");
 }
 
 #[test]
@@ -98,10 +106,20 @@ fn linked_files_keep_their_code_and_their_scopes() {
         __device__ __noinline__ int far(int x) { SQTT_SCOPE("far"); return x ^ 0x1002; }"#;
     let build =
         Build::hipcc(&format!("{head}{kernels}")).source("b.hip", &format!("{head}{functions}")).flag("-fgpu-rdc");
-    let [plain, object] = [build.clone(), mapped(build)].map(|it| it.output("app").code_objects("gfx942").remove(0));
-    assert_same_code(&plain, &object, "-fgpu-rdc");
-    let map = Map::of(&object);
-    assert_eq!([map.places_of(&object, "0x1001"), map.places_of(&object, "0x1002")], [["bare/near"], ["k/call/far"]]);
+    let load = format!("--load-pass-plugin={}", paths::plugin().display());
+    let [plain, without, with] =
+        [build.clone(), mapped(build.clone()), mapped(build).flags(&["-Xoffload-linker", &load])]
+            .map(|it| it.output("app").code_objects("gfx942").remove(0));
+    for (object, is_complete) in [(without, false), (with, true)] {
+        assert_same_code(&plain, &object, "-fgpu-rdc");
+        let map = Map::of(&object);
+        assert_eq!(
+            [map.places_of(&object, "0x1001"), map.places_of(&object, "0x1002")],
+            [["bare/near"], ["k/call/far"]]
+        );
+        let notes = Outcome::of_success(&mut cli("scopes", object.path())).stderr;
+        assert_eq!(notes.contains("flags --device-link"), !is_complete, "{notes}");
+    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod code;
 mod debugging;
 mod listings;
+mod origins;
 mod real;
 mod samples;
 mod scopes;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 use sqtt_tests::interpreter::Run;
 pub use sqtt_tests::json::{json, list};
-use sqtt_tests::{Build, CodeObject, Launch, paths, tool};
+use sqtt_tests::{Build, CodeObject, Launch, llvm_tool, output, paths, tool};
 
 pub const UNATTRIBUTED: &str = "(unattributed)";
 
@@ -70,6 +70,16 @@ impl Map {
         addresses.into_iter().for_each(|address| *counts.entry(self.0[&address].clone()).or_default() += 1);
         counts
     }
+}
+
+/// For each instruction, its innermost line and the line in its kernel. Both are empty if it has none.
+pub fn lines(object: &CodeObject) -> Vec<[String; 2]> {
+    let addresses = object.instructions().iter().map(|instruction| format!("{:#x}", instruction.address));
+    let mut symbolizer = llvm_tool("llvm-symbolizer");
+    let frames = output(symbolizer.args(["--functions=none", "--obj"]).arg(object.path()).args(addresses));
+    let line = |frame: Option<&str>| frame.unwrap().rsplit_once(':').unwrap().0.to_owned();
+    let ends = frames.trim().split("\n\n").map(|frames| [line(frames.lines().next()), line(frames.lines().last())]);
+    ends.map(|[inner, outer]| if inner.ends_with(":0") { Default::default() } else { [inner, outer] }).collect()
 }
 
 pub fn executed(run: &Run) -> Vec<u64> {

@@ -61,12 +61,19 @@ impl<K: Clone + Eq + Hash, V: Default> Tree<K, V> {
 
     /// Every node with its depth, each before its children. Siblings are in the order in which they were made.
     pub fn preorder(&self) -> Vec<(NodeId, usize)> {
+        self.preorder_by_key(|id| id)
+    }
+
+    /// The same, with siblings by ascending key.
+    pub fn preorder_by_key<Key: Ord>(&self, key: impl Fn(NodeId) -> Key) -> Vec<(NodeId, usize)> {
         let mut children = vec![Vec::new(); self.nodes.len()];
         let mut pending = Vec::new();
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            match node.parent {
-                Some(parent) => children[parent.0 as usize].push(NodeId(index as u32)),
-                None => pending.push((NodeId(index as u32), 0)),
+        let mut ids = Vec::from_iter((0..self.nodes.len() as u32).map(NodeId));
+        ids.sort_by_key(|&id| key(id));
+        for id in ids.into_iter().rev() {
+            match self[id].parent {
+                Some(parent) => children[parent.0 as usize].push(id),
+                None => pending.push((id, 0)),
             }
         }
         let mut order = Vec::with_capacity(self.nodes.len());

@@ -12,6 +12,10 @@ use callers::Callers;
 use dwarf::Debug;
 pub use layout::{Layout, ScopeRange, ScopeSize};
 
+const NOT_LOCATED: &str = "The machine code was generated without the plugin, or with an older one, so an instruction \
+    without a location can count in the scope of the one before it. Where the linker generates it, as under \
+    -fgpu-rdc, add $(sqtt-markers flags --device-link) to that command.";
+
 /// A kernel, or a function that was not inlined.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
@@ -30,7 +34,7 @@ pub struct Function {
 pub struct Place<'map> {
     /// The symbol of its kernel. A function that several kernels may have called stands for itself.
     pub kernel: &'map str,
-    /// Its scopes, outermost first. `None` if it has no location and no scope encloses it.
+    /// Its scopes, outermost first. `None` if it has no location.
     pub path: Option<Vec<&'map Label>>,
     /// Its file and line.
     pub line: Option<(&'map str, u32)>,
@@ -96,6 +100,11 @@ impl ScopeMap {
     /// Whether any instruction lies in a scope.
     pub fn has_scopes(&self) -> bool {
         !self.debug.scopes.nodes().is_empty()
+    }
+
+    /// What to tell the user if the pass did not see the final machine code.
+    pub fn caveat(&self) -> Option<&'static str> {
+        (self.has_scopes() && !self.debug.is_located).then_some(NOT_LOCATED)
     }
 
     /// Where the instruction at an ELF address came from. `has_run` says of a kernel's symbol whether it can be

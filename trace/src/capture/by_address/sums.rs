@@ -42,6 +42,7 @@ pub(super) struct Sums {
     root_of_symbol: HashMap<String, NodeId>,
     has_map: bool,
     lacks_addresses: bool,
+    caveat: Option<&'static str>,
 }
 
 fn add_why(sum: &mut Option<Why>, why: &Why) {
@@ -73,6 +74,7 @@ impl Sums {
             root_of_symbol: HashMap::default(),
             has_map: false,
             lacks_addresses: false,
+            caveat: None,
         }
     }
 
@@ -157,6 +159,7 @@ impl Sums {
         let with_scopes =
             HashSet::from_iter(placed.iter().zip(&roots).filter(|it| is_scoped(it.0)).filter_map(|it| *it.1));
         self.has_map |= !code.program.is_empty() || code.by_id.values().any(|found| found.map().has_scopes());
+        self.caveat = self.caveat.or_else(|| code.by_id.values().find_map(|found| found.map().caveat()));
         let is_vague = |it: &Placed| it.scopes != Scopes::Unattributed && !matches!(it.scopes, Scopes::Known(_));
         self.lacks_addresses |= sheet.rows.iter().zip(&placed).any(|(row, it)| row.pc.is_none() && is_vague(it));
 
@@ -260,7 +263,7 @@ impl Sums {
         let is_bare = |kernel: &Kernel| kernel.name != UNKNOWN_KERNEL && has_only(kernel, ScopeKind::Unattributed);
         let advice =
             [(!self.has_map, NO_MAP), (kernels.iter().any(is_bare), NO_LINES), (self.lacks_addresses, NO_ADDRESSES)];
-        notes.extend(advice.into_iter().filter(|it| it.0).map(|it| it.1.to_owned()));
+        notes.extend(advice.into_iter().filter(|it| it.0).map(|it| it.1).chain(self.caveat).map(str::to_owned));
         Profile { basis: self.basis, kernels, notes, ..Profile::default() }
     }
 }

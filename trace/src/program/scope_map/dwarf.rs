@@ -6,7 +6,7 @@ use std::io::Read;
 use foldhash::HashMap;
 use gimli::{AttributeValue, ColumnType, EndianSlice, LittleEndian, UnitRef};
 use object::{CompressionFormat, Object, ObjectSection};
-use sqtt_format::map::{Label, NO_SOURCE};
+use sqtt_format::map::{LOCATED_SECTION, Label, NO_SOURCE, RESTART_FRAME, UNATTRIBUTED_FRAME};
 
 use crate::file::MAX_STREAM_BYTES;
 use crate::profile::{NodeId, Tree};
@@ -23,7 +23,7 @@ type Entry<'data> = gimli::DebuggingInformationEntry<Slice<'data>>;
 struct Row {
     file: u32,
     line: u32,
-    is_located: bool,
+    lacks_location: bool,
 }
 
 /// Values that each hold from their address to the next one's.
@@ -31,28 +31,35 @@ struct Row {
 struct Steps<T>(Vec<(u64, Option<T>)>);
 
 impl<T: Copy> Steps<T> {
-    /// The value at an address, and where it starts.
-    fn at(&self, address: u64) -> Option<(u64, T)> {
-        let &(start, value) = self.0[..self.0.partition_point(|step| step.0 <= address)].last()?;
-        Some((start, value?))
+    fn at(&self, address: u64) -> Option<T> {
+        self.0[..self.0.partition_point(|step| step.0 <= address)].last()?.1
     }
 }
 
-/// Some of one scope's code.
+/// What one of the pass's frames says of its code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Within {
+    Scope(NodeId),
+    NoScope,
+    Unknown,
+}
+
+/// Some of one frame's code.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Span {
     start: u64,
     depth: usize,
     end: u64,
-    scope: NodeId,
+    within: Within,
 }
 
 #[derive(Debug)]
 pub(super) struct Debug {
     /// The scope paths within functions.
     pub scopes: Tree<Label, ()>,
-    /// Each with whether one of its spans starts there.
-    innermost: Steps<(NodeId, bool)>,
+    /// Whether the pass has put every machine instruction in its own frames.
+    pub is_located: bool,
+    innermost: Steps<Within>,
     rows: Steps<Row>,
     files: Vec<String>,
 }
@@ -73,16 +80,16 @@ fn section<'data>(file: &object::File<'data>, name: &str) -> Result<Cow<'data, [
 }
 
 /// The innermost scope at each address, given spans that nest.
-fn flatten(mut spans: Vec<Span>) -> Steps<(NodeId, bool)> {
+fn flatten(mut spans: Vec<Span>) -> Steps<Within> {
     spans.sort_unstable();
-    let (mut steps, mut open) = (Vec::new(), Vec::<(u64, NodeId)>::new());
+    let (mut steps, mut open) = (Vec::new(), Vec::<(u64, Within)>::new());
     for span in spans.iter().map(Some).chain([None]) {
         while let Some((end, _)) = open.pop_if(|(end, _)| span.is_none_or(|span| *end <= span.start)) {
-            steps.push((end, open.last().map(|outer| (outer.1, false))));
+            steps.push((end, open.last().map(|outer| outer.1)));
         }
         if let Some(span) = span {
-            open.push((open.last().map_or(span.end, |outer| outer.0.min(span.end)), span.scope));
-            steps.push((span.start, Some((span.scope, true))));
+            open.push((open.last().map_or(span.end, |outer| outer.0.min(span.end)), span.within));
+            steps.push((span.start, Some(span.within)));
         }
     }
     Steps(steps)
@@ -96,8 +103,8 @@ struct Reader<'units, 'data> {
 }
 
 impl<'data> Reader<'_, 'data> {
-    /// The scope that an inlined function stands for. A link can leave its name in another unit.
-    fn label(&self, unit: UnitRef<Slice<'data>>, entry: &Entry<'data>) -> gimli::Result<Option<Label>> {
+    /// The name of an inlined function. A link can leave it in another unit.
+    fn name(&self, unit: UnitRef<Slice<'data>>, entry: &Entry<'data>) -> gimli::Result<Option<Cow<'data, str>>> {
         let home = match entry.attr_value(gimli::DW_AT_abstract_origin) {
             Some(AttributeValue::UnitRef(offset)) => Some((unit.unit, offset)),
             Some(AttributeValue::DebugInfoRef(offset)) => {
@@ -108,11 +115,11 @@ impl<'data> Reader<'_, 'data> {
         let Some((home, offset)) = home else { return Ok(None) };
         let name = home.entry(offset)?.attr_value(gimli::DW_AT_name);
         let name = name.map(|name| self.dwarf.attr_string(home, name)).transpose()?;
-        Ok(name.and_then(|name| Label::parse(&name.to_string_lossy())))
+        Ok(name.map(|name| name.to_string_lossy()))
     }
 
     fn frames(&mut self, unit: UnitRef<Slice<'data>>) -> gimli::Result<()> {
-        let (mut open, mut is_dropped) = (Vec::<(isize, NodeId)>::new(), false);
+        let (mut open, mut is_dropped) = (Vec::<(isize, Within)>::new(), false);
         let mut entries = unit.entries();
         while let Some(entry) = entries.next_dfs()? {
             open.truncate(open.partition_point(|&(depth, _)| depth < entry.depth()));
@@ -123,12 +130,19 @@ impl<'data> Reader<'_, 'data> {
             if entry.tag() != gimli::DW_TAG_inlined_subroutine || is_dropped || open.len() == MAX_DEPTH {
                 continue;
             }
-            let Some(label) = self.label(unit, entry)? else { continue };
-            let scope = self.found.scopes.node(open.last().map(|outer| outer.1), label);
-            open.push((entry.depth(), scope));
+            let outer = if let Some(&(_, Within::Scope(outer))) = open.last() { Some(outer) } else { None };
+            let within = match self.name(unit, entry)?.as_deref() {
+                Some(RESTART_FRAME) => Within::NoScope,
+                Some(UNATTRIBUTED_FRAME) => Within::Unknown,
+                name => match name.and_then(Label::parse) {
+                    Some(label) => Within::Scope(self.found.scopes.node(outer, label)),
+                    None => continue,
+                },
+            };
+            open.push((entry.depth(), within));
             let mut ranges = unit.die_ranges(entry)?;
             while let Some(gimli::Range { begin, end }) = ranges.next()? {
-                self.spans.extend((begin < end).then_some(Span { start: begin, depth: open.len(), end, scope }));
+                self.spans.extend((begin < end).then_some(Span { start: begin, depth: open.len(), end, within }));
             }
         }
         Ok(())
@@ -153,8 +167,11 @@ impl<'data> Reader<'_, 'data> {
             let line = row.line().map_or(0, |line| line.get() as u32);
             // LLVM gives line 0 to an instruction of several lines, and to one without a location. Only the
             // second keeps the column of the row before it.
-            let is_located = line != 0 || row.column() == ColumnType::LeftEdge;
-            self.found.rows.0.push((row.address(), (!row.end_sequence()).then_some(Row { file, line, is_located })));
+            let lacks_location = line == 0 && row.column() != ColumnType::LeftEdge;
+            self.found
+                .rows
+                .0
+                .push((row.address(), (!row.end_sequence()).then_some(Row { file, line, lacks_location })));
         }
         Ok(())
     }
@@ -164,16 +181,22 @@ impl Debug {
     pub fn read(file: &object::File) -> Result<Self, Cause> {
         let sections = gimli::DwarfSections::load(|id| section(file, id.name()))?;
         let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian));
-        Self::parse(&dwarf).map_err(|error| Cause::damaged(format_args!("its debug information: {error}")))
+        Self::parse(&dwarf, file.section_by_name(LOCATED_SECTION).is_some())
+            .map_err(|error| Cause::damaged(format_args!("its debug information: {error}")))
     }
 
-    fn parse(dwarf: &gimli::Dwarf<Slice>) -> gimli::Result<Self> {
+    fn parse(dwarf: &gimli::Dwarf<Slice>, is_located: bool) -> gimli::Result<Self> {
         let (mut units, mut headers) = (Vec::new(), dwarf.units());
         while let Some(header) = headers.next()? {
             units.push(dwarf.unit(header)?);
         }
-        let found =
-            Self { scopes: Tree::default(), innermost: Steps(Vec::new()), rows: Steps(Vec::new()), files: Vec::new() };
+        let found = Self {
+            scopes: Tree::default(),
+            is_located,
+            innermost: Steps(Vec::new()),
+            rows: Steps(Vec::new()),
+            files: Vec::new(),
+        };
         let (mut reader, mut line_tables) =
             (Reader { dwarf, units: &units, found, spans: Vec::new() }, foldhash::HashSet::default());
         for unit in &units {
@@ -188,29 +211,19 @@ impl Debug {
         Ok(Self { innermost: flatten(reader.spans), ..reader.found })
     }
 
-    /// The innermost scope at an address and those round it, innermost first.
-    fn scopes_at(&self, address: u64) -> Vec<NodeId> {
-        let innermost = self.innermost.at(address).map(|(_, (scope, _))| scope);
-        std::iter::successors(innermost, |&scope| self.scopes[scope].parent).collect()
-    }
-
-    /// An instruction's scopes, innermost first. One without a location has only the scopes whose code runs on
-    /// without a break on both sides of it, as in DWARF's own ranges. If there are none, it is unattributed.
+    /// An instruction's scopes, innermost first, unless it has no location.
     pub fn path_at(&self, address: u64) -> Option<Vec<NodeId>> {
-        // One row of line 0 stands for a whole run, but a span starts only at an instruction with a location.
-        let starts_span = |from| self.innermost.at(address).is_some_and(|(at, (_, starts))| starts && at >= from);
-        let Some((from, _)) = self.rows.at(address).filter(|&(from, row)| !row.is_located && !starts_span(from)) else {
-            return Some(self.scopes_at(address));
+        let innermost = match self.innermost.at(address) {
+            _ if !self.is_located && self.rows.at(address).is_some_and(|row| row.lacks_location) => return None,
+            Some(Within::Unknown) => return None,
+            Some(Within::Scope(scope)) => Some(scope),
+            Some(Within::NoScope) | None => None,
         };
-        let next = self.rows.0.get(self.rows.0.partition_point(|step| step.0 <= address));
-        let (before, after) =
-            (self.scopes_at(from.checked_sub(1)?), self.scopes_at(next.filter(|it| it.1.is_some())?.0));
-        let common = before.iter().rev().zip(after.iter().rev()).take_while(|(one, other)| one == other).count();
-        (common > 0).then(|| before[before.len() - common..].to_vec())
+        Some(std::iter::successors(innermost, |&scope| self.scopes[scope].parent).collect())
     }
 
     pub fn line_at(&self, address: u64) -> Option<(&str, u32)> {
-        let (_, row) = self.rows.at(address)?;
+        let row = self.rows.at(address)?;
         let file = &self.files[row.file as usize];
         (row.line != 0 && !file.ends_with(NO_SOURCE)).then_some((file, row.line))
     }

@@ -1,5 +1,6 @@
 //! A scope map as address ranges, and as the size of each scope.
 
+use foldhash::HashMap;
 use serde::Serialize;
 use sqtt_format::demangle;
 
@@ -49,7 +50,7 @@ pub struct ScopeSize {
 pub struct Layout {
     /// By code object and ascending address. They do not overlap.
     pub ranges: Vec<ScopeRange>,
-    /// The instructions without a location that no scope encloses, which are in none of `ranges`. Their paths are empty.
+    /// The instructions without a location, which are in none of `ranges`. Their paths are empty.
     pub unattributed: Vec<ScopeRange>,
     /// Each kernel, followed by its scopes, each before its children.
     pub scopes: Vec<ScopeSize>,
@@ -63,6 +64,8 @@ impl Layout {
         let code_object = self.code_objects;
         self.code_objects += 1;
         let mut tree = Tree::<&str, ScopeSize>::default();
+        // Each node's bytes, weighted by their addresses.
+        let mut moments = HashMap::<NodeId, u128>::default();
         let mut last: Option<(NodeId, u64)> = None;
         for (range, place) in map.places() {
             let root = tree.find(None, place.kernel).unwrap_or_else(|| {
@@ -78,7 +81,9 @@ impl Layout {
             let no_place =
                 place.path.is_none().then_some((ScopeKind::UNATTRIBUTED_NAME, ScopeKind::Unattributed, &None));
             let (mut id, bytes) = (root, range.end - range.start);
+            let moment = u128::from(range.start) * u128::from(bytes);
             tree[root].value.bytes += bytes;
+            *moments.entry(root).or_default() += moment;
             for (name, kind, location) in levels.chain(no_place) {
                 id = tree.node(Some(id), name);
                 let size = &mut tree[id].value;
@@ -86,6 +91,7 @@ impl Layout {
                     (size.kind, size.location) = (kind, location.clone());
                 }
                 size.bytes += bytes;
+                *moments.entry(id).or_default() += moment;
             }
             tree[id].value.self_bytes += bytes;
             let list = if place.path.is_some() { &mut self.ranges } else { &mut self.unattributed };
@@ -103,7 +109,10 @@ impl Layout {
             last = Some((id, range.end));
         }
         let mut names = Vec::new();
-        for (id, depth) in tree.preorder().into_iter().filter(|&(id, _)| tree[id].value.bytes > 0) {
+        // A scope's first instruction can be a constant far ahead of the rest, so its middle gives the order.
+        let middle = |id: NodeId| moments.get(&id).map(|moment| moment / u128::from(tree[id].value.bytes));
+        let order = tree.preorder_by_key(|id| (tree[id].value.kind == ScopeKind::Unattributed, middle(id)));
+        for (id, depth) in order.into_iter().filter(|&(id, _)| tree[id].value.bytes > 0) {
             names.truncate(depth);
             names.push(if depth == 0 { tree[id].value.kernel.clone() } else { tree[id].key.to_owned() });
             let (target, kernel, path) = (target.to_owned(), names[0].clone(), names[1..].to_vec());

@@ -1,0 +1,173 @@
+//! Finds the origin of the instructions that the compiler makes on behalf of others, and leaves without a location.
+
+use super::flow::{Source, follow};
+use super::origin::{Origin, Paths};
+use crate::llvm::{MachineCode, Step};
+
+/// What an instruction without a location is there for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// It has a location, or is part of the function's entry.
+    Located,
+    /// It holds up the next instruction, or tells the hardware about it.
+    Wait,
+    /// It copies a value or makes a constant.
+    Move,
+    /// It turns lanes on or off, or branches, for a condition.
+    Control,
+    Jump,
+    /// It may be the program's own work, so the instructions that it is connected to say nothing of it.
+    Other,
+}
+
+const WAITS: [&str; 4] = ["S_WAIT", "S_DELAY_ALU", "S_NOP", "S_CLAUSE"];
+const MOVES: [&str; 8] =
+    ["S_MOV", "V_MOV_B", "V_PK_MOV", "V_DUAL_MOV_B32_e32_X_MOV", "V_ACCVGPR", "V_SWAP", "SI_SPILL", "SI_RESTORE"];
+
+fn role(code: &MachineCode, index: usize) -> Role {
+    let step = &code.steps[index];
+    let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| step.opcode().starts_with(prefix));
+    match step {
+        Step { location: Some(_), .. } | Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => {
+            Role::Located
+        }
+        _ if is_among(&WAITS) => Role::Wait,
+        Step { is_branch: true, .. } if code.reads(index).is_empty() => Role::Jump,
+        Step { is_branch: true, .. } => Role::Control,
+        _ if code.reads(index).is_empty() && !code.writes(index).is_empty() => Role::Move,
+        Step { touches_exec: true, .. } if is_among(&["S_"]) => Role::Control,
+        _ if is_among(&MOVES) => Role::Move,
+        _ => Role::Other,
+    }
+}
+
+/// What the instructions of a loop that have a location say.
+#[derive(Clone, Copy)]
+struct Loop {
+    common: Origin,
+    is_mixed: bool,
+}
+
+/// The innermost loop of each block.
+fn loops(code: &MachineCode, paths: &Paths, origins: &[Origin]) -> Vec<Loop> {
+    let empty = Loop { common: Origin::Open, is_mixed: false };
+    let mut loops = vec![empty; code.loop_count()];
+    for (number, block) in code.blocks.iter().enumerate() {
+        for path in origins[block.steps()].iter().filter_map(|origin| origin.path()) {
+            for index in code.loops_round(number) {
+                let known = &mut loops[index];
+                known.is_mixed |= known.common.path().is_some_and(|common| common != path);
+                known.common = paths.meet(known.common, Origin::Shared(path));
+            }
+        }
+    }
+    Vec::from_iter((0..code.blocks.len()).map(|block| code.loops_round(block).next().map_or(empty, |it| loops[it])))
+}
+
+/// How many instructions past the next one `s_delay_alu` holds up a second time, if it does.
+fn second_delay(step: &Step) -> Option<usize> {
+    (step.opcode() == "S_DELAY_ALU" && step.immediate >> 7 != 0).then_some((step.immediate >> 4 & 7) as usize)
+}
+
+struct Search<'a> {
+    code: &'a MachineCode<'a>,
+    paths: &'a Paths,
+    roles: Vec<Role>,
+    loops: Vec<Loop>,
+    origins: Vec<Origin>,
+}
+
+impl Search<'_> {
+    /// Closes the search for one role. Whatever is in a loop that has only one scope is in that scope.
+    fn settle(&mut self, role: Role) {
+        for (block, own) in self.code.blocks.iter().zip(&self.loops) {
+            let only = own.common.path().filter(|_| !own.is_mixed).map_or(Origin::Unknown, Origin::Shared);
+            for step in block.steps() {
+                if self.roles[step] == role && self.origins[step].path().is_none() {
+                    self.origins[step] = only;
+                }
+            }
+        }
+    }
+
+    /// Follows the open conditions back through their copies, which get their own origin later.
+    fn trace_conditions(&mut self, mut known: Vec<Origin>) {
+        let is_open =
+            |step: usize| self.origins[step] == Origin::Open && matches!(self.roles[step], Role::Control | Role::Move);
+        if (0..known.len()).any(|step| is_open(step) && self.roles[step] == Role::Control) {
+            follow(self.code, self.paths, &mut known, Source::Writers, &is_open);
+        }
+        for step in (0..known.len()).filter(|&step| self.roles[step] == Role::Control) {
+            self.origins[step] = known[step];
+        }
+    }
+
+    fn controls(&mut self) {
+        self.trace_conditions(self.origins.clone());
+        // A condition made of constants records which way lanes went at the branches that end the constants' blocks.
+        let (code, mut known) = (self.code, self.origins.clone());
+        let steers = |&step: &usize| code.steps[step].is_branch || code.steps[step].touches_exec;
+        for block in code.blocks.iter() {
+            let branch = block.steps().rev().take_while(steers).find(|&step| self.origins[step].path().is_some());
+            for step in block.steps().filter(|&step| self.roles[step] == Role::Move && code.reads(step).is_empty()) {
+                known[step] = branch.map_or(Origin::Open, |branch| self.origins[branch]);
+            }
+        }
+        self.trace_conditions(known);
+    }
+
+    fn moves(&mut self) {
+        follow(self.code, self.paths, &mut self.origins, Source::Readers, &|step| self.roles[step] == Role::Move);
+    }
+
+    /// A jump is shared between the instructions that it joins.
+    fn jumps(&mut self) {
+        let is_work = |&step: &usize| !matches!(self.roles[step], Role::Wait | Role::Jump);
+        for (number, block) in self.code.blocks.iter().enumerate() {
+            if let Some(jump) = block.steps().next_back().filter(|&step| self.roles[step] == Role::Jump) {
+                let origin = |end: Option<usize>| end.map_or(Origin::Unknown, |step| self.origins[step]);
+                let targets = self.code.successors(number).map(|target| self.code.blocks[target].steps().find(is_work));
+                let from = origin(block.steps().rfind(is_work));
+                self.origins[jump] = targets.fold(from, |known, target| self.paths.widen(known, origin(target)));
+            }
+        }
+    }
+
+    /// A wait at the end of a block holds up the first instruction of the next.
+    fn waits(&mut self) {
+        for step in (0..self.roles.len()).rev().filter(|&step| self.roles[step] == Role::Wait) {
+            let held_up = |skipped: usize| self.origins.get(step + 1 + skipped).copied().unwrap_or(Origin::Unknown);
+            let second = second_delay(&self.code.steps[step]).map_or(Origin::Open, held_up);
+            self.origins[step] = self.paths.widen(held_up(0), second);
+        }
+    }
+}
+
+pub(super) struct Origins {
+    pub(super) of_steps: Vec<Origin>,
+    /// Padding is there for the whole of the loop that it aligns.
+    pub(super) of_padding: Vec<Origin>,
+}
+
+pub(super) fn origins(code: &MachineCode, paths: &mut Paths) -> Origins {
+    let roles = Vec::from_iter((0..code.steps.len()).map(|step| role(code, step)));
+    let line_zero = code.function.line_zero();
+    let own = |(step, role): (&Step, &Role)| match step.location.unwrap_or(line_zero) {
+        _ if *role != Role::Located => Origin::Open,
+        location if location.line() == 0 => Origin::Shared(paths.of(location)),
+        location => Origin::Line(paths.of(location), location),
+    };
+    let origins = Vec::from_iter(code.steps.iter().zip(&roles).map(own));
+    let mut search = Search { code, paths, roles, loops: loops(code, paths, &origins), origins };
+    // Each role builds on those before it.
+    search.settle(Role::Other);
+    search.controls();
+    search.settle(Role::Control);
+    search.moves();
+    search.settle(Role::Move);
+    search.jumps();
+    search.settle(Role::Jump);
+    search.waits();
+    search.settle(Role::Wait);
+    Origins { of_steps: search.origins, of_padding: Vec::from_iter(search.loops.iter().map(|own| own.common)) }
+}

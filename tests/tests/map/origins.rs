@@ -1,0 +1,112 @@
+//! Instructions that the compiler adds, moves, bundles or reuses. LLVM gives them no location, or a neighbour's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use sqtt_tests::{Build, CodeObject, MAIN_TARGETS};
+
+use crate::support::*;
+
+/// Checks the places of the instructions whose text has each part, with every kind of debug information.
+#[track_caller]
+fn assert_places(build: &Build, expected: &[(&str, &[&str])]) {
+    for flag in ["-g0", "-gline-tables-only", "-g"] {
+        let object = mapped(build.clone()).flag(flag).code_object();
+        let map = Map::of(&object);
+        for (part, places) in expected {
+            assert_eq!(map.places_of(&object, part), *places, "{part} with {flag}:\n{}", object.disassembly());
+        }
+    }
+}
+
+/// Each instruction's text and place.
+fn listing(object: &CodeObject) -> Vec<(&str, String)> {
+    let map = Map::of(object);
+    Vec::from_iter(object.instructions().iter().filter_map(|it| Some((&*it.text, map.0.get(&it.address)?.clone()))))
+}
+
+#[test]
+fn work_without_a_location_is_unattributed_even_in_the_middle_of_a_block() {
+    // The back end hoists the shuffles' lane number out of the loop, and drops its location where no plugin can see.
+    assert_places(&workload("sparse_product"), &[("v_mbcnt", &["sparse_product/(unattributed)"])]);
+}
+
+#[test]
+fn loads_in_one_clause_keep_their_own_scopes() {
+    let source = r#"KERNEL k(int* __restrict__ out, const int* __restrict__ in) { int a, b; in += threadIdx.x;
+        { SQTT_SCOPE("a"); a = in[100]; } { SQTT_SCOPE("b"); b = in[200]; } out[threadIdx.x] = a * b; }"#;
+    for target in MAIN_TARGETS {
+        assert_places(&Build::bare(source).target(target), &[("offset:400", &["k/a"]), ("offset:800", &["k/b"])]);
+    }
+}
+
+#[test]
+fn code_that_is_hoisted_or_made_unconditional_keeps_its_scope() {
+    let source = r#"KERNEL k(volatile int* out, int n) { SQTT_SCOPE("all"); int x = out[threadIdx.x], y = x;
+        if (x > n) { SQTT_SCOPE("then"); y = x ^ 0x1001; }
+        if (y > 5) { SQTT_SCOPE("guarded"); out[1] = x ^ 0x1002; }
+        for (int i = 0; i < n; i++) { SQTT_SCOPE("step"); out[i] = y ^ 0x1003; } }"#;
+    let expected: [(_, &[_]); 3] =
+        [("0x1001", &["k/all/then"]), ("0x1002", &["k/all/guarded"]), ("0x1003", &["k/all/step"])];
+    assert_places(&Build::bare(source), &expected);
+}
+
+#[test]
+fn a_result_that_two_scopes_compute_goes_to_their_parent() {
+    let source = r#"__device__ int mix(int x) { return x ^ 0x1001; }
+        KERNEL k(int* __restrict__ out, const int* __restrict__ in) { SQTT_SCOPE("both"); in += threadIdx.x; int x = *in;
+        { SQTT_SCOPE("a"); out[x] = mix(x) * in[100]; out[x + 9] = x ^ 0x1002; }
+        { SQTT_SCOPE("b"); out[x + 99] = mix(x) - in[100]; } }"#;
+    let expected: [(_, &[_]); 3] = [("0x1001", &["k/both"]), ("offset:400", &["k/both"]), ("0x1002", &["k/both/a"])];
+    assert_places(&Build::bare(source), &expected);
+}
+
+#[test]
+fn a_constant_goes_to_the_scopes_that_use_it() {
+    let source = r#"KERNEL k(volatile int* out, int n) { SQTT_SCOPE("all"); out += threadIdx.x;
+        for (int i = 0; i < n; i++) {
+            { SQTT_SCOPE("a"); out[0] = 0x1001; out[1] = 0x1003; }
+            { SQTT_SCOPE("b"); out[2] = 0x1002; out[3] = 0x1003; } } }"#;
+    let expected: [(_, &[_]); 3] = [("0x1001", &["k/all/a"]), ("0x1002", &["k/all/b"]), ("0x1003", &["k/all"])];
+    assert_places(&Build::bare(source), &expected);
+}
+
+#[test]
+fn lanes_come_back_in_the_scope_that_turned_them_off() {
+    let source = r#"KERNEL k(volatile int* out) {
+        { SQTT_SCOPE("test"); if (out[threadIdx.x]) { SQTT_SCOPE("then"); out[1] = 1; } }
+        SQTT_SCOPE("after"); out[2] = 2; }"#;
+    assert_places(&Build::bare(source), &[("s_or_b64 exec", &["k/test"]), ("s_cbranch_execz", &["k/test"])]);
+}
+
+#[test]
+fn a_delay_goes_with_what_it_holds_up_and_padding_with_its_loop() {
+    let object = mapped(workload("sparse_product")).target("gfx1100").code_object();
+    let listing = listing(&object);
+    let is_single_delay = |text: &str| text.starts_with("s_delay_alu") && !text.contains("instid1");
+    let delays = Vec::from_iter(listing.windows(3).filter(|three| is_single_delay(three[1].0)));
+    assert!(delays.iter().all(|three| three[1].1 == three[2].1), "{delays:?}");
+    let padding = BTreeSet::from_iter(listing.iter().filter(|it| it.0 == "s_nop 0").map(|it| &*it.1));
+    assert_eq!(padding, ["sparse_product/row/gather"].into());
+
+    let source = r#"KERNEL k(int* out, int n) { int x; { SQTT_SCOPE("a"); x = threadIdx.x * n ^ 0x1001; }
+        SQTT_SCOPE("b"); x = __builtin_popcount(x); asm volatile("" :: "v"(x)); }"#;
+    let object = mapped(Build::bare(source)).target("gfx1100").code_object();
+    let listing = self::listing(&object);
+    let last_delay = listing.iter().rfind(|it| it.0.starts_with("s_delay_alu")).unwrap();
+    assert_eq!(last_delay.1, if is_single_delay(last_delay.0) { "k/b" } else { "k" }, "{listing:?}");
+}
+
+/// The vectoriser and the unroller take their locations from the loop, not from its instructions.
+#[test]
+fn the_code_of_one_source_line_is_in_one_scope() {
+    for name in ["softmax_rows", "stencil3d"] {
+        let object = mapped(workload(name)).flag("-gline-tables-only").code_object();
+        let (map, mut places) = (Map::of(&object), BTreeMap::<_, BTreeSet<_>>::new());
+        for (instruction, lines) in object.instructions().iter().zip(lines(&object)) {
+            if !lines[0].is_empty() && !instruction.text.starts_with("s_load") {
+                places.entry(lines).or_default().extend(map.0.get(&instruction.address));
+            }
+        }
+        assert!(places.len() > 10 && places.values().all(|places| places.len() <= 1), "{places:#?}");
+    }
+}
