@@ -3,7 +3,6 @@
 
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -58,17 +57,21 @@ bool sqtt_describes_inlining(Function* function) {
     return isWritten(*unit);
 }
 
-// Moves a function into `unit`. Without locations of its own, all of it lies on the first line of the unit's file.
+// Moves a function into `unit`. Without locations of its own, each block gets a line of the unit's file, so that
+// a location that is merged from two blocks has line 0, as with real lines.
 void sqtt_describe(Function* function, DICompileUnit* unit) {
     if (DISubprogram* own = function->getSubprogram())
         return own->replaceUnit(unit);
     stripDebugInfo(*function);
     DISubprogram* made = makeSubprogram(*function->getParent(), unit, unit->getFile(), function->getName(), 1);
     function->setSubprogram(made);
-    const DebugLoc location(DILocation::get(function->getContext(), 1, 1, made));
-    for (Instruction& instruction : instructions(*function))
-        if (!isa<AllocaInst>(instruction))
-            instruction.setDebugLoc(location);
+    unsigned line = 0;
+    for (BasicBlock& block : *function) {
+        const DebugLoc location(DILocation::get(function->getContext(), ++line, 1, made));
+        for (Instruction& instruction : block)
+            if (!isa<AllocaInst>(instruction))
+                instruction.setDebugLoc(location);
+    }
 }
 
 DISubprogram* sqtt_add_frame(Function* function, const Text* name) {

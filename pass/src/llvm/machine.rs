@@ -113,6 +113,15 @@ impl MachineCode<'_> {
         self.numbers[self.blocks[block].successors.range()].iter().map(|&number| number as usize)
     }
 
+    /// Each block's.
+    pub(crate) fn predecessors(&self) -> Vec<Vec<usize>> {
+        let mut predecessors = vec![Vec::new(); self.blocks.len()];
+        for from in 0..self.blocks.len() {
+            self.successors(from).for_each(|to| predecessors[to].push(from));
+        }
+        predecessors
+    }
+
     pub(crate) fn loop_count(&self) -> usize {
         self.loop_parents.len()
     }

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 use sqtt_format::Word;
+use sqtt_tests::sampling::SampledRun;
 use sqtt_tests::stand_ins::{self, PROFILER};
 use sqtt_tests::{Build, Outcome, assert_has, output};
 use sqtt_trace::att::{self, Family, Location, ShaderData, Writer};
@@ -32,6 +33,31 @@ fn with_traces(bench: &Bench, options: &str, words: &str) -> Outcome {
         bench.write(&format!("traces/{}.att", kernel.symbol), writer.finish());
     }
     Outcome::of_success(bench.record(options, &script(words)).env("STAND_IN_TRACES", bench.path("traces")))
+}
+
+#[test]
+fn a_sampled_run_is_reported_by_scope_without_naming_the_program() {
+    let source = r#"KERNEL k(volatile int* out) { SQTT_SCOPE("fill"); *out = 1; }"#;
+    let (object, bench) = (Build::bare(source).marked().env("SQTT_MODE", "map").code_object(), Bench::new());
+    output(&mut bench.record("--method host-trap", &script("push step launch k pop")));
+    // The stand-in takes no samples, so the interpreter's join its results.
+    let files = sqtt_trace::file::files_under(&bench.path("run")).unwrap();
+    let results = files.iter().find(|file| file.to_string_lossy().ends_with("_results.json")).unwrap();
+    let store = object.instructions().iter().find(|it| it.text.contains("_store_")).unwrap().address;
+    let run = SampledRun { uri: format!("file://{}", object.path().display()), ..SampledRun::new(&object) };
+    let mut joined: Value = serde_json::from_slice(&fs::read(results).unwrap()).unwrap();
+    run.write(results, [(1, Some(store)); 5]);
+    let sampled: Value = serde_json::from_slice(&fs::read(results).unwrap()).unwrap();
+    let (process, sampled) = (&mut joined["rocprofiler-sdk-tool"][0], &sampled["rocprofiler-sdk-tool"][0]);
+    for key in ["/code_objects", "/kernel_symbols", "/strings", "/buffer_records/pc_sample_host_trap"] {
+        let (parent, name) = key.rsplit_once('/').unwrap();
+        process.pointer_mut(parent).unwrap()[name] = sampled.pointer(key).unwrap().clone();
+    }
+    fs::write(results, joined.to_string()).unwrap();
+
+    let report = bench.report("run");
+    assert_eq!((&report["scopes"][1]["path"][0], &report["scopes"][1]["total_samples"]), (&"fill".into(), &5.into()));
+    assert_eq!(fill_cycles(&report), ["step:k=5"]);
 }
 
 fn fill_cycles(report: &Value) -> Vec<String> {

@@ -71,6 +71,15 @@ fn a_constant_goes_to_the_scopes_that_use_it() {
 }
 
 #[test]
+fn a_constant_that_one_side_of_a_branch_assigns_stays_with_the_branch() {
+    let source = r#"KERNEL k(volatile int* out, int n) { int x = out[threadIdx.x], y = n;
+        { SQTT_SCOPE("lanes"); if (x > 3) { __builtin_amdgcn_s_sleep(1); x = 0x1001; } }
+        { SQTT_SCOPE("wave"); if (n > 3) { __builtin_amdgcn_s_sleep(2); y = 0x1002; } }
+        SQTT_SCOPE("use"); out[1] = x; out[2] = y; }"#;
+    assert_places(&Build::bare(source), &[("0x1001", &["k/lanes"]), ("0x1002", &["k/wave"])]);
+}
+
+#[test]
 fn lanes_come_back_in_the_scope_that_turned_them_off() {
     let source = r#"KERNEL k(volatile int* out) {
         { SQTT_SCOPE("test"); if (out[threadIdx.x]) { SQTT_SCOPE("then"); out[1] = 1; } }

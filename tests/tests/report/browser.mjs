@@ -65,6 +65,14 @@ const scenarios = {
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
   },
 
+  async samples() {
+    await page.click("#table .body >> text=multiply");
+    await screenshot("samples");
+    const details = await page.innerText("#details");
+    for (const part of [/95%/, /Hottest lines/i, /gemm_tiled\.hip:\d+/, /waitcnt/]) assert.match(details, part);
+    assert.ok(!(await page.isVisible("#timeline")));
+  },
+
   async names() {
     const names = await rowNames();
     assert.deepEqual([names.length, names[1]], [5, "</script><!--<img src=x onerror=window.ran=1>"]);

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use sqtt_tests::{output, paths};
+use sqtt_tests::sampling::SampledRun;
+use sqtt_tests::{Build, Launch, output, paths};
 
 use crate::end_to_end::gemm_capture;
 use crate::support::*;
@@ -20,6 +21,17 @@ fn check(scenario: &str, capture: impl AsRef<Path>, flags: &str) {
 #[ignore = "needs Chromium, which make test-full installs"]
 fn the_views_follow_the_mouse_and_each_other() {
     check("gemm", gemm_capture("gfx942"), "");
+}
+
+#[test]
+#[ignore = "needs Chromium, which make test-full installs"]
+fn a_sampled_scope_shows_its_interval_and_hottest_lines() {
+    let build = Build::file(paths::kernel("gemm_tiled.hip")).marked().env("SQTT_MODE", "map");
+    let (object, folder) = (build.flag("-gline-tables-only").code_object(), tempfile::TempDir::new().unwrap());
+    let executed = Launch::workload("gemm_tiled").run(&object).waves.into_iter().flat_map(|wave| wave.path);
+    let run = SampledRun { stochastic: true, ..SampledRun::new(&object) };
+    run.write(&folder.path().join("7_results.json"), executed.step_by(7).map(|address| (1, Some(address))));
+    check("samples", folder, &format!("--program {}", object.path().display()));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Finds the origin of the instructions that the compiler makes on behalf of others, and leaves without a location.
 
+use std::collections::HashSet;
+
 use super::flow::{Source, follow};
 use super::origin::{Origin, Paths};
 use crate::llvm::{MachineCode, Step};
@@ -28,9 +30,7 @@ fn role(code: &MachineCode, index: usize) -> Role {
     let step = &code.steps[index];
     let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| step.opcode().starts_with(prefix));
     match step {
-        Step { location: Some(_), .. } | Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => {
-            Role::Located
-        }
+        Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => Role::Located,
         _ if is_among(&WAITS) => Role::Wait,
         Step { is_branch: true, .. } if code.reads(index).is_empty() => Role::Jump,
         Step { is_branch: true, .. } => Role::Control,
@@ -102,21 +102,56 @@ impl Search<'_> {
         }
     }
 
+    /// What the branch or change of the lane mask at the end of a block came from.
+    fn steering(&self, block: usize) -> Option<Origin> {
+        let steers = |&step: &usize| self.code.steps[step].is_branch || self.code.steps[step].touches_exec;
+        let last = self.code.blocks[block].steps().rev().take_while(steers);
+        last.map(|step| self.origins[step]).find(|origin| origin.path().is_some())
+    }
+
     fn controls(&mut self) {
         self.trace_conditions(self.origins.clone());
         // A condition made of constants records which way lanes went at the branches that end the constants' blocks.
         let (code, mut known) = (self.code, self.origins.clone());
-        let steers = |&step: &usize| code.steps[step].is_branch || code.steps[step].touches_exec;
-        for block in code.blocks.iter() {
-            let branch = block.steps().rev().take_while(steers).find(|&step| self.origins[step].path().is_some());
-            for step in block.steps().filter(|&step| self.roles[step] == Role::Move && code.reads(step).is_empty()) {
-                known[step] = branch.map_or(Origin::Open, |branch| self.origins[branch]);
-            }
+        for (number, block) in code.blocks.iter().enumerate() {
+            let branch = self.steering(number).unwrap_or(Origin::Open);
+            let constants = block.steps().filter(|&step| self.roles[step] == Role::Move && code.reads(step).is_empty());
+            constants.for_each(|step| known[step] = branch);
         }
         self.trace_conditions(known);
     }
 
+    /// A move in one side of a branch, for use after the sides have met, is an assignment in that side.
+    fn assignments(&mut self) {
+        let code = self.code;
+        let predecessors = code.predecessors();
+        for (number, block) in code.blocks.iter().enumerate() {
+            let (&[from], &[to]) = (&predecessors[number][..], &Vec::from_iter(code.successors(number))[..]) else {
+                continue;
+            };
+            // What comes before a loop is for the loop.
+            let enters_loop =
+                code.loops_round(to).next().is_some_and(|own| code.loops_round(number).all(|it| it != own));
+            let Some(branch) = self.steering(from).filter(|_| !enters_loop) else { continue };
+            // Such a move can have line 0 in the scopes common to all of the variable's assignments.
+            let may_assign = |step: usize| {
+                role(code, step) == Role::Move && code.steps[step].location.is_none_or(|at| at.line() == 0)
+            };
+            let located = block.steps().filter(|&step| !may_assign(step) && self.origins[step].path().is_some());
+            let side = located.fold(branch, |known, step| self.paths.meet(known, self.origins[step]));
+            let mut read = HashSet::<u32>::new();
+            for step in block.steps().rev() {
+                let is_read = code.writes(step).iter().filter(|register| read.remove(register)).count() > 0;
+                if may_assign(step) && !is_read {
+                    (self.roles[step], self.origins[step]) = (Role::Located, side);
+                }
+                read.extend(code.reads(step));
+            }
+        }
+    }
+
     fn moves(&mut self) {
+        self.assignments();
         follow(self.code, self.paths, &mut self.origins, Source::Readers, &|step| self.roles[step] == Role::Move);
     }
 
@@ -150,7 +185,8 @@ pub(super) struct Origins {
 }
 
 pub(super) fn origins(code: &MachineCode, paths: &mut Paths) -> Origins {
-    let roles = Vec::from_iter((0..code.steps.len()).map(|step| role(code, step)));
+    let role = |step: usize| if code.steps[step].location.is_some() { Role::Located } else { role(code, step) };
+    let roles = Vec::from_iter((0..code.steps.len()).map(role));
     let line_zero = code.function.line_zero();
     let own = |(step, role): (&Step, &Role)| match step.location.unwrap_or(line_zero) {
         _ if *role != Role::Located => Origin::Open,

@@ -36,10 +36,8 @@ pub(super) fn follow(
         registers.iter().filter_map(|&register| *slot_of.get(register as usize)?).for_each(visit);
     };
 
-    let mut onward = vec![Vec::new(); code.blocks.len()];
-    for (from, to) in (0..code.blocks.len()).flat_map(|from| code.successors(from).map(move |to| (from, to))) {
-        if is_forward { onward[from].push(to) } else { onward[to].push(from) }
-    }
+    let successors = || Vec::from_iter((0..code.blocks.len()).map(|block| Vec::from_iter(code.successors(block))));
+    let onward = if is_forward { successors() } else { code.predecessors() };
     // What each block starts with, leaving out the open slots: few registers are live at a time.
     let mut starts = vec![HashMap::<usize, Origin>::new(); code.blocks.len()];
     let mut due = BTreeSet::from_iter(0..code.blocks.len());

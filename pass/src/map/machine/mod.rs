@@ -39,7 +39,7 @@ pub(crate) fn locate_machine_code(code: &mut MachineCode) {
                 (_, Some(printed), _) if origin.path() == Some(paths.of(printed)) => printed,
                 (_, Some(printed), _) => printed.nested(&[vec![*restart], frames(&paths, origin)].concat()),
                 _ if step.is_prologue => function.opening_line().nested(&frames(&paths, origin)),
-                (Some(own), ..) if !keeps_lines => own,
+                (Some(own), ..) if !keeps_lines && origin.path() == Some(paths.of(own)) => own,
                 (_, _, Origin::Line(_, location)) if !keeps_lines => location,
                 _ => without_line(&paths, origin),
             });
