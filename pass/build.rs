@@ -11,6 +11,7 @@ const SHIM: &[&str] = &[
     "src/llvm/moving.cpp",
     "src/llvm/pairing.cpp",
     "src/llvm/plugin.cpp",
+    "src/llvm/rewriting.cpp",
     "src/llvm/utilities.cpp",
     "src/llvm/trial.cpp",
 ];

@@ -3,10 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::llvm::{Function, Module, Value};
+use crate::source::sentinel::is_sentinel;
 
 /// The defined function that an instruction calls directly.
 pub(crate) fn defined_callee(instruction: Value) -> Option<Function> {
     instruction.callee().filter(|callee| callee.is_defined() && !callee.is_replaceable())
+}
+
+/// Whether it calls code in another file or behind a pointer.
+pub(crate) fn leaves_module(call: Value) -> bool {
+    match call.callee() {
+        Some(callee) => !callee.is_defined() && !call.calls("llvm.") && !is_sentinel(callee),
+        None => call.is_indirect_call(),
+    }
 }
 
 pub(crate) struct CallGraph {

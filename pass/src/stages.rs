@@ -71,6 +71,7 @@ pub(crate) fn run(module: &Module, stage: Stage) -> Result<bool> {
         }
         Stage::AfterOptimising => {
             if only_maps {
+                map::share_fused_products(module);
                 progress.table.markers.sort_by_key(|marker| marker.id);
                 table::embed::embed(module, &progress.table, job.id_scheme(), false);
             } else {

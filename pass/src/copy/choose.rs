@@ -171,16 +171,18 @@ fn by_trial(job: &Job, kernels: &[Function]) -> Vec<Candidate> {
     searches.into_iter().map(|search| search.best).collect()
 }
 
+fn is_too_large_to_try(kernel: Function) -> bool {
+    kernel.instructions().nth(MAX_TRIAL_INSTRUCTIONS).is_some()
+        || kernel.instructions().filter(|&at| is_placeholder(at)).nth(MAX_TRIAL_MARKERS).is_some()
+}
+
 /// Joins each kernel that has an idle copy with it, or drops the copy.
 pub(crate) fn lower_kernels(job: &Job) {
-    let is_light = |copy: Function| {
-        copy.instructions().nth(MAX_TRIAL_INSTRUCTIONS).is_some()
-            || pressure::stays_within(job.module, copy, job.target.family.free_registers / 2)
-    };
+    let is_heavy = |copy: Function| !pressure::stays_within(job.module, copy, job.target.family.free_registers / 2);
     let needs_trial = |&kernel: &Function| {
         job.options.lowering.is_none()
-            && kernel.instructions().filter(|&at| is_placeholder(at)).nth(MAX_TRIAL_MARKERS).is_none()
-            && !(is_light(kernel) && idle_copy(job, kernel).is_some_and(is_light))
+            && !is_too_large_to_try(kernel)
+            && (is_heavy(kernel) || idle_copy(job, kernel).is_some_and(is_heavy))
     };
     let copied = job.module.definitions().into_iter().filter(|&kernel| idle_copy(job, kernel).is_some());
     let (heavy, light): (Vec<_>, Vec<_>) = copied.partition(needs_trial);

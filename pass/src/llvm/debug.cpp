@@ -52,6 +52,8 @@ bool sqtt_describes_inlining(Function* function) {
     DICompileUnit* unit = unitOf(*function);
     if (!unit)
         return false;
+    // With this the inliner would drop the callees' frames.
+    function->removeFnAttr("no-inline-line-tables");
     // With split DWARF the frames would otherwise lie in another file.
     unit->setSplitDebugInlining(true);
     return isWritten(*unit);

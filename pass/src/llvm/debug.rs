@@ -152,11 +152,21 @@ impl Function {
 }
 
 impl Value {
-    /// The instruction's location, then each call that it was inlined into.
-    fn location_chain(self) -> impl Iterator<Item = Location> {
+    pub(crate) fn location(self) -> Option<Location> {
         assert!(self.is_instruction());
         // SAFETY: checked above.
-        NonNull::new(unsafe { LLVMInstructionGetDebugLoc(self.0) }).map(Location).into_iter().flat_map(Location::chain)
+        NonNull::new(unsafe { LLVMInstructionGetDebugLoc(self.0) }).map(Location)
+    }
+
+    pub(crate) fn set_location(self, location: Location) {
+        assert!(self.is_instruction());
+        // SAFETY: checked above.
+        unsafe { LLVMInstructionSetDebugLoc(self.0, location.0.as_ptr()) }
+    }
+
+    /// The instruction's location, then each call that it was inlined into.
+    fn location_chain(self) -> impl Iterator<Item = Location> {
+        self.location().into_iter().flat_map(Location::chain)
     }
 
     /// `file:line` of the instruction and of each call that it was inlined into.
@@ -174,17 +184,15 @@ impl Value {
     /// Keeps only the line in the function that now holds the instruction.
     pub(crate) fn drop_inlined_locations(self) {
         if let Some(outermost) = self.location_chain().last() {
-            // SAFETY: the last location of a chain belongs to the instruction's own function.
-            unsafe { LLVMInstructionSetDebugLoc(self.0, outermost.0.as_ptr()) }
+            self.set_location(outermost);
         }
     }
 
     /// Records that the instruction lies in these scopes of its function, outermost first. So does the loop that
     /// it closes, whose location the optimiser gives to the code that it adds round the loop.
     pub(crate) fn nest_location(self, frames: &[Frame]) {
-        if let Some(own) = self.location_chain().next().filter(|_| !self.calls("llvm.dbg.")) {
-            // SAFETY: only an instruction has a location, and the frames are in its function's unit.
-            unsafe { LLVMInstructionSetDebugLoc(self.0, own.nested(frames).0.as_ptr()) }
+        if let Some(own) = self.location().filter(|_| !self.calls("llvm.dbg.")) {
+            self.set_location(own.nested(frames));
         }
         // The loop's start and end follow the node's reference to itself. Another branch may have had its turn.
         for index in [1, 2] {
@@ -204,11 +212,10 @@ extern "C" fn sqtt_moved_location(function: LLVMValueRef, own: Location, given: 
     catch_unwind(|| Some(crate::map::moved_location(Value(function).as_function()?, own, given))).unwrap_or(given)
 }
 
-/// Called by `moving.cpp`, for an instruction with a location.
+/// Called by `moving.cpp`, with two instructions.
 #[unsafe(no_mangle)]
-extern "C" fn sqtt_shared_location(kept: LLVMValueRef, other: Location) -> Option<Location> {
-    let own = Value(kept).location_chain().next()?;
-    Some(catch_unwind(|| crate::map::shared_location(Value(kept), own, other)).unwrap_or(own))
+extern "C" fn sqtt_share_location(kept: LLVMValueRef, other: LLVMValueRef) {
+    _ = catch_unwind(|| crate::map::share_location(Value(kept), Value(other)));
 }
 
 /// `file:line`, unless the line is unknown.

@@ -6,8 +6,10 @@
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/DebugHandlerBase.h"
 #include "llvm/CodeGen/MachineDominators.h"
+#include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineLoopInfo.h"
+#include "llvm/CodeGen/PseudoSourceValue.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Instructions.h"
@@ -33,7 +35,7 @@ struct Step {
     Text opcode;
     int64_t immediate;
     Span reads, writes;
-    bool isPrologue, isBranch, loadsArgument, touchesExec;
+    bool isPrologue, isBranch, loadsArgument, isSpill, touchesExec;
 };
 
 struct Block {
@@ -41,6 +43,11 @@ struct Block {
     Span steps, successors;
     uint32_t loop;
     bool isAligned;
+};
+
+struct Cycle {
+    const DILocation* location;
+    uint32_t parent;
 };
 
 template <typename Item> struct Slice {
@@ -53,7 +60,8 @@ struct Code {
     const Function* function;
     Slice<Step> steps;
     Slice<Block> blocks;
-    Slice<uint32_t> numbers, loopParents;
+    Slice<Cycle> loops;
+    Slice<uint32_t> numbers;
 };
 
 } // namespace
@@ -71,20 +79,33 @@ bool loadsArgument(const MachineInstr& instruction) {
     });
 }
 
+bool isSpill(const MachineInstr& instruction) {
+    const auto* slot = instruction.hasOneMemOperand() ? instruction.memoperands()[0]->getPseudoValue() : nullptr;
+    const auto* fixed = dyn_cast_or_null<FixedStackPseudoSourceValue>(slot);
+    return fixed && instruction.getMF()->getFrameInfo().isSpillSlotObjectIndex(fixed->getFrameIndex());
+}
+
+// The branch into a loop has the location of its statement.
+const DILocation* statementOf(const MachineLoop& loop) {
+    const BasicBlock* before = loop.getLoopPredecessor() ? loop.getLoopPredecessor()->getBasicBlock() : nullptr;
+    return before ? before->getTerminator()->getDebugLoc().get() : nullptr;
+}
+
 struct Listing {
     std::vector<MachineInstr*> instructions;
     std::vector<Step> steps;
     std::vector<Block> blocks;
     // Register units and block numbers.
-    std::vector<uint32_t> numbers, loopParents;
+    std::vector<uint32_t> numbers;
+    std::vector<Cycle> cycles;
 
     explicit Listing(MachineFunction& function) {
         MachineDominatorTree dominators(function);
         const MachineLoopInfo loops(dominators);
         DenseMap<const MachineLoop*, uint32_t> loopNumbers{{nullptr, None}};
         for (MachineLoop* loop : loops.getLoopsInPreorder()) {
-            loopParents.push_back(loopNumbers.lookup(loop->getParentLoop()));
-            loopNumbers[loop] = loopParents.size() - 1;
+            cycles.push_back({statementOf(*loop), loopNumbers.lookup(loop->getParentLoop())});
+            loopNumbers[loop] = cycles.size() - 1;
         }
         DenseMap<const MachineBasicBlock*, uint32_t> blockNumbers;
         for (const MachineBasicBlock& block : function)
@@ -121,6 +142,9 @@ struct Listing {
             if (name != "MODE" && (!isExec || written || kind.isBranch()))
                 for (auto unit : names.regunits(operand.getReg().asMCReg()))
                     numbers.push_back(uint32_t(unit));
+            // The rest of a spill's operands are its address.
+            if (!written && instruction.mayStore() && isSpill(instruction))
+                break;
         }
         return {start, uint32_t(numbers.size())};
     }
@@ -137,7 +161,7 @@ struct Listing {
                          instruction.getMF()->getSubtarget().getInstrInfo()->getName(instruction.getOpcode()),
                          first && first->isImm() ? first->getImm() : 0, reads, writes,
                          instruction.getFlag(MachineInstr::FrameSetup), instruction.getDesc().isBranch(),
-                         loadsArgument(instruction), touchesExec});
+                         loadsArgument(instruction), isSpill(instruction), touchesExec});
     }
 };
 
@@ -174,7 +198,7 @@ class Locator : public DebugHandlerBase {
         if (!hasScopeMap(function.getFunction()))
             return;
         Listing listing(function);
-        Code code{&function.getFunction(), listing.steps, listing.blocks, listing.numbers, listing.loopParents};
+        Code code{&function.getFunction(), listing.steps, listing.blocks, listing.cycles, listing.numbers};
         if (!sqtt_locate_machine_code(&code))
             return function.getFunction().getContext().emitError("sqtt-markers: internal error, shown above: please report it");
         hasLocated = true;

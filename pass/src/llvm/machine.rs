@@ -38,6 +38,8 @@ pub(crate) struct Step {
     pub(crate) is_branch: bool,
     /// It loads a kernel's argument.
     pub(crate) loads_argument: bool,
+    /// It stores or loads a register that there was no room for.
+    pub(crate) is_spill: bool,
     /// It writes `exec`, or has it as an operand.
     pub(crate) touches_exec: bool,
 }
@@ -67,6 +69,13 @@ impl MachineBlock {
 }
 
 #[repr(C)]
+pub(crate) struct MachineLoop {
+    /// That of the loop's statement.
+    pub(crate) location: Option<Location>,
+    parent: u32,
+}
+
+#[repr(C)]
 struct Slice<Item> {
     data: *mut Item,
     size: usize,
@@ -86,8 +95,8 @@ struct Listing {
     function: LLVMValueRef,
     steps: Slice<Step>,
     blocks: Slice<MachineBlock>,
+    loops: Slice<MachineLoop>,
     numbers: Slice<u32>,
-    loop_parents: Slice<u32>,
 }
 
 /// The instructions and blocks are in the order of their addresses.
@@ -95,8 +104,8 @@ pub(crate) struct MachineCode<'a> {
     pub(crate) function: Function,
     pub(crate) steps: &'a mut [Step],
     pub(crate) blocks: &'a mut [MachineBlock],
+    pub(crate) loops: &'a [MachineLoop],
     numbers: &'a [u32],
-    loop_parents: &'a [u32],
 }
 
 impl MachineCode<'_> {
@@ -122,14 +131,10 @@ impl MachineCode<'_> {
         predecessors
     }
 
-    pub(crate) fn loop_count(&self) -> usize {
-        self.loop_parents.len()
-    }
-
     /// The loops that hold a block, innermost first.
     pub(crate) fn loops_round(&self, block: usize) -> impl Iterator<Item = usize> {
         let real = |number: u32| (number != u32::MAX).then_some(number as usize);
-        std::iter::successors(real(self.blocks[block].innermost_loop), move |&inner| real(self.loop_parents[inner]))
+        std::iter::successors(real(self.blocks[block].innermost_loop), move |&inner| real(self.loops[inner].parent))
     }
 }
 
@@ -139,10 +144,9 @@ extern "C" fn sqtt_locate_machine_code(listing: &mut Listing) -> bool {
     catch_unwind(AssertUnwindSafe(|| {
         let function = Value(listing.function).as_function().expect("the shim passes a function");
         // SAFETY: the shim lends its vectors for this call.
-        let (steps, blocks, numbers, loop_parents) = unsafe {
-            (listing.steps.items(), listing.blocks.items(), listing.numbers.items(), listing.loop_parents.items())
-        };
-        crate::map::locate_machine_code(&mut MachineCode { function, steps, blocks, numbers, loop_parents });
+        let (steps, blocks, loops, numbers) =
+            unsafe { (listing.steps.items(), listing.blocks.items(), listing.loops.items(), listing.numbers.items()) };
+        crate::map::locate_machine_code(&mut MachineCode { function, steps, blocks, loops, numbers });
     }))
     .is_ok()
 }

@@ -1,5 +1,5 @@
-// Watches the passes that leave an instruction with the wrong location or none: those that move it, those that
-// reuse it in place of another, and the vectoriser.
+// Watches the optimiser's passes that leave an instruction with the wrong location or none: those that move it,
+// those that reuse it in place of another, and the vectoriser.
 #include "shim.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -13,89 +13,128 @@
 using namespace llvm;
 
 extern "C" DILocation* sqtt_moved_location(const Function* function, DILocation* own, DILocation* given);
-extern "C" DILocation* sqtt_shared_location(Instruction* kept, DILocation* other);
+extern "C" void sqtt_share_location(Instruction* kept, Instruction* other);
+
+void relocate(Instruction& instruction, DILocation* own) {
+    instruction.setDebugLoc(sqtt_moved_location(instruction.getFunction(), own, instruction.getDebugLoc().get()));
+}
 
 namespace {
 
-struct Reusable final : CallbackVH {
-    using CallbackVH::CallbackVH;
+// Made before a pass, and destroyed after it.
+struct Watch {
+    virtual ~Watch() = default;
+};
 
-    void allUsesReplacedWith(Value* value) override {
-        auto *own = cast<Instruction>(getValPtr()), *kept = dyn_cast<Instruction>(value);
-        if (!kept || !kept->getDebugLoc() || !own->getDebugLoc() || !kept->isSameOperationAs(own))
-            return;
-        if (getLoadStorePointerOperand(own) == getLoadStorePointerOperand(kept))
-            kept->setDebugLoc(sqtt_shared_location(kept, own->getDebugLoc().get()));
+// An instruction that leaves a loop loses its location.
+struct Hoisting : Watch {
+    std::vector<std::pair<WeakVH, DILocation*>> located;
+
+    explicit Hoisting(const Loop& loop) {
+        for (BasicBlock* block : loop.blocks())
+            for (Instruction& instruction : *block)
+                if (instruction.getDebugLoc())
+                    located.emplace_back(&instruction, instruction.getDebugLoc().get());
+    }
+
+    ~Hoisting() override {
+        for (auto& [value, own] : located)
+            if (auto* instruction = dyn_cast_or_null<Instruction>(value); instruction && !instruction->getDebugLoc())
+                relocate(*instruction, own);
     }
 };
 
-struct Snapshot {
-    std::forward_list<Reusable> reusable;
-    std::vector<std::pair<WeakVH, DILocation*>> movable;
-    // Code that is made to run on both ways of a branch gets the branch's location.
+// Code that is made to run on both ways of a branch loses its location, or gets the branch's. It may be a copy,
+// and an annotation is the only metadata that such a copy keeps.
+struct Speculation : Watch {
+    Function& function;
+    DenseMap<const MDNode*, DILocation*> ownOf;
     SmallPtrSet<const DILocation*, 16> ofBranches;
-    Function* vectorised = nullptr;
+
+    explicit Speculation(Function& function) : function(function) {
+        DenseMap<const DILocation*, MDNode*> tags;
+        for (BasicBlock& block : drop_begin(function))
+            for (Instruction& instruction : block) {
+                DILocation* own = instruction.getDebugLoc().get();
+                if (!own || instruction.isTerminator() || isa<PHINode>(instruction) || instruction.hasMetadata(LLVMContext::MD_annotation))
+                    continue;
+                MDNode*& tag = tags[own];
+                if (!tag) {
+                    tag = MDNode::get(function.getContext(), MDString::get(function.getContext(), "sqtt." + std::to_string(tags.size())));
+                    ownOf[tag] = own;
+                }
+                instruction.setMetadata(LLVMContext::MD_annotation, tag);
+            }
+        for (const BasicBlock& block : function)
+            ofBranches.insert(block.getTerminator()->getDebugLoc().get());
+    }
+
+    ~Speculation() override {
+        for (Instruction& instruction : instructions(function))
+            if (DILocation* own = ownOf.lookup(instruction.getMetadata(LLVMContext::MD_annotation))) {
+                instruction.setMetadata(LLVMContext::MD_annotation, nullptr);
+                const DILocation* given = instruction.getDebugLoc().get();
+                if (given != own && (!given || ofBranches.contains(given)))
+                    relocate(instruction, own);
+            }
+    }
+};
+
+// An instruction that takes the place of its repeat keeps its own location.
+struct Reuse : Watch {
+    struct Repeat final : CallbackVH {
+        using CallbackVH::CallbackVH;
+
+        void allUsesReplacedWith(Value* value) override {
+            auto *own = cast<Instruction>(getValPtr()), *kept = dyn_cast<Instruction>(value);
+            // A compare can have its operands the other way round.
+            const bool isRepeat = kept && (kept->isSameOperationAs(own) || (isa<CmpInst>(kept) && isa<CmpInst>(own)));
+            if (isRepeat && kept->getParent() && getLoadStorePointerOperand(own) == getLoadStorePointerOperand(kept))
+                sqtt_share_location(kept, own);
+        }
+    };
+    std::forward_list<Repeat> repeats;
+
+    explicit Reuse(Function& function) {
+        for (Instruction& instruction : instructions(function))
+            if (!instruction.use_empty() && !isa<PHINode>(instruction))
+                repeats.emplace_front(&instruction);
+    }
+};
+
+// New counters and checks have no location, but lie in blocks whose branches have the loop's.
+struct Vectorising : Watch {
+    Function& function;
     SmallPtrSet<const Instruction*, 16> unlocated;
 
-    void add(BasicBlock& block) {
-        for (Instruction& instruction : block) {
-            DILocation* location = instruction.getDebugLoc().get();
-            if (location && instruction.isTerminator())
-                ofBranches.insert(location);
-            else if (location && !block.isEntryBlock() && !isa<PHINode>(instruction))
-                movable.emplace_back(&instruction, location);
-        }
+    explicit Vectorising(Function& function) : function(function) {
+        for (const Instruction& instruction : instructions(function))
+            if (!instruction.getDebugLoc())
+                unlocated.insert(&instruction);
     }
 
-    void take(StringRef pass, Any& unit) {
-        if (const Loop** loop = pass == "LICMPass" ? any_cast<const Loop*>(&unit) : nullptr) {
-            if (hasScopeMap(*(*loop)->getHeader()->getParent()))
-                for (BasicBlock* block : (*loop)->blocks())
-                    add(*block);
-            return;
-        }
-        const bool speculates = pass == "SimplifyCFGPass" || pass == "SpeculativeExecutionPass";
-        const bool reuses = pass == "EarlyCSEPass" || pass == "GVNPass";
-        const Function** found = speculates || reuses || pass == "LoopVectorizePass" ? any_cast<const Function*>(&unit) : nullptr;
-        if (!found || !hasScopeMap(**found))
-            return;
-        Function& function = const_cast<Function&>(**found);
-        if (speculates) {
-            for (BasicBlock& block : function)
-                add(block);
-        } else if (reuses) {
-            for (Instruction& instruction : instructions(function))
-                if (!instruction.use_empty() && !isa<PHINode>(instruction))
-                    reusable.emplace_front(&instruction);
-        } else {
-            vectorised = &function;
-            for (const Instruction& instruction : instructions(function))
-                if (!instruction.getDebugLoc())
-                    unlocated.insert(&instruction);
-        }
-    }
-
-    static void relocate(Instruction& instruction, DILocation* own) {
-        instruction.setDebugLoc(sqtt_moved_location(instruction.getFunction(), own, instruction.getDebugLoc().get()));
-    }
-
-    void restore() {
-        for (auto& [value, own] : movable)
-            if (auto* instruction = dyn_cast_or_null<Instruction>(value); instruction && instruction->getParent()) {
-                const DILocation* given = instruction->getDebugLoc().get();
-                if (given != own && (!given || ofBranches.contains(given)))
-                    relocate(*instruction, own);
-            }
-        // The vectoriser's blocks end in branches that have the loop's location.
-        if (vectorised)
-            for (BasicBlock& block : *vectorised)
-                if (DILocation* loops = block.getTerminator()->getDebugLoc().get())
-                    for (Instruction& instruction : block)
-                        if (!instruction.getDebugLoc() && !isa<PHINode>(instruction) && !unlocated.contains(&instruction))
-                            relocate(instruction, loops);
-        *this = {};
+    ~Vectorising() override {
+        for (BasicBlock& block : function)
+            if (DILocation* loops = block.getTerminator()->getDebugLoc().get())
+                for (Instruction& instruction : block)
+                    if (!instruction.getDebugLoc() && !isa<PHINode>(instruction) && !unlocated.contains(&instruction))
+                        relocate(instruction, loops);
     }
 };
+
+std::unique_ptr<Watch> watchFor(StringRef pass, Any& unit) {
+    if (const Loop** loop = pass == "LICMPass" ? any_cast<const Loop*>(&unit) : nullptr)
+        return hasScopeMap(*(*loop)->getHeader()->getParent()) ? std::make_unique<Hoisting>(**loop) : nullptr;
+    const Function** found = any_cast<const Function*>(&unit);
+    if (!found || !hasScopeMap(**found))
+        return nullptr;
+    Function& function = const_cast<Function&>(**found);
+    if (pass == "SimplifyCFGPass" || pass == "SpeculativeExecutionPass")
+        return std::make_unique<Speculation>(function);
+    if (pass == "EarlyCSEPass" || pass == "GVNPass")
+        return std::make_unique<Reuse>(function);
+    return pass == "LoopVectorizePass" ? std::make_unique<Vectorising>(function) : nullptr;
+}
 
 } // namespace
 
@@ -103,9 +142,10 @@ void watchMovedCode(PassBuilder& builder) {
     PassInstrumentationCallbacks* callbacks = builder.getPassInstrumentationCallbacks();
     if (!callbacks)
         return;
-    auto snapshot = std::make_shared<Snapshot>();
-    callbacks->registerBeforeNonSkippedPassCallback([snapshot](StringRef pass, Any unit) { snapshot->take(pass, unit); });
-    auto restore = [snapshot](StringRef, auto&&...) { snapshot->restore(); };
-    callbacks->registerAfterPassCallback(restore);
-    callbacks->registerAfterPassInvalidatedCallback(restore);
+    // None of these passes runs others.
+    auto watch = std::make_shared<std::unique_ptr<Watch>>();
+    callbacks->registerBeforeNonSkippedPassCallback([watch](StringRef pass, Any unit) { *watch = watchFor(pass, unit); });
+    auto finish = [watch](StringRef, auto&&...) { watch->reset(); };
+    callbacks->registerAfterPassCallback(finish);
+    callbacks->registerAfterPassInvalidatedCallback(finish);
 }

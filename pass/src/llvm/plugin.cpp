@@ -59,6 +59,7 @@ struct SqttMarkersPass : PassInfoMixin<SqttMarkersPass> {
 
 void registerStages(PassBuilder& builder) {
     watchMovedCode(builder);
+    watchRewrittenCode(builder);
     watchMachineCode();
     auto add = [&builder](Stage stage) {
         return [&builder, stage](ModulePassManager& passes, OptimizationLevel level, auto...) {

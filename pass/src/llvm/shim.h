@@ -16,7 +16,11 @@ struct Host {
 };
 
 void watchMovedCode(llvm::PassBuilder& builder);
+void watchRewrittenCode(llvm::PassBuilder& builder);
 void watchMachineCode();
+
+// Gives an instruction back the location `own`, as far as its debug information allows.
+void relocate(llvm::Instruction& instruction, llvm::DILocation* own);
 
 // Whether the pass has run on the function, and the code object will say where its instructions came from.
 bool hasScopeMap(const llvm::Function& function);

@@ -1,6 +1,7 @@
 //! Deletes what the headers add when markers are on.
 
 use crate::llvm::{Module, Opcode, Value};
+use crate::source::library::is_marker_header;
 use crate::source::numeric::{erase_barriers_round, sent_word};
 use crate::source::sentinel::Sentinels;
 
@@ -25,9 +26,9 @@ pub(super) fn markers(module: &Module) {
     for function in module.definitions() {
         sentinels.calls_in(function).into_iter().for_each(erase_with_operands);
         // The builtin in the program's own code is in the build without markers too.
-        let is_headers = function.name().contains("sqtt");
+        let is_headers = !function.is_kernel() && function.name().contains("sqtt");
         let sends = function.find(|at| sent_word(at).is_some() && (is_headers || at.assembly().is_some()));
-        if is_headers && function.name().contains("marker") {
+        if is_marker_header(function) {
             function.find(|at| at.calls("llvm.amdgcn.sched.barrier")).into_iter().for_each(Value::erase);
         }
         for send in sends {

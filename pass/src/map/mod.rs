@@ -14,14 +14,14 @@ use std::collections::{HashMap, HashSet};
 
 pub(crate) use calls::embed_calls;
 pub(crate) use machine::locate_machine_code;
-pub(crate) use moved::{moved_location, shared_location};
+pub(crate) use moved::{moved_location, share_fused_products, share_location};
 use sqtt_format::map::Label;
 
 use self::paths::{Labels, Path};
-use crate::calls::CallGraph;
+use crate::calls::{CallGraph, leaves_module};
 use crate::error::{Error, Result};
 use crate::ids::Ids;
-use crate::llvm::{Frame, Function, Module, Value};
+use crate::llvm::{Frame, Function, Module, Opcode, Value};
 use crate::source::Source;
 
 /// Instructions of one function that lie in the same scopes.
@@ -67,22 +67,31 @@ fn to_describe(module: &Module, with_scopes: &HashSet<Function>) -> Vec<Function
     // In a build with debug information, a function without any takes the lines of its calls, and must keep them.
     let has_users_lines = functions.iter().any(|function| function.has_locations());
     let may_meet_scopes = !with_scopes.is_empty() || !crate::settings::is_whole_program();
-    let leaves_module = |call: Value| match call.callee() {
-        Some(callee) => !callee.is_defined() && !call.calls("llvm.") && !callee.name().contains("sqtt"),
-        None => call.is_indirect_call(),
-    };
     let callers = CallGraph::of(module).leading_to(|function| {
         with_scopes.contains(&function) || may_meet_scopes && function.instructions().any(leaves_module)
     });
     functions.retain(|function| {
         let keeps_lines = has_users_lines && !function.has_locations() && !function.is_kernel();
-        with_scopes.contains(function) || callers.contains(function) && !keeps_lines
+        // Lines that are not written as DWARF move to the pass's unit, and must all do so.
+        let has_own_lines = function.has_locations() && !callers.is_empty();
+        with_scopes.contains(function) || has_own_lines || callers.contains(function) && !keeps_lines
     });
     functions
 }
 
 fn annotate(module: &Module, labels: &[Label], stretches: &[Stretch]) {
-    module.describe(to_describe(module, &stretches.iter().map(|stretch| stretch.function).collect()));
+    let described = to_describe(module, &stretches.iter().map(|stretch| stretch.function).collect());
+    module.describe(described.iter().copied());
+    // clang leaves a block that has variables to end by a switch without a location, which can become a loop's test.
+    // For a debugger it must stay so where it may be inlined, and get the line of the call.
+    let may_change = |function: &&Function| function.is_kernel() || !function.is_for_debugger();
+    let switches = Vec::from_iter(
+        described
+            .iter()
+            .filter(may_change)
+            .flat_map(|function| function.find(|at| at.is(Opcode::Switch) && at.location().is_none())),
+    );
+    switches.iter().for_each(|switch| switch.set_location(switch.function().line_zero()));
     let mut made: HashMap<(Function, usize), Frame> = HashMap::new();
     for &Stretch { function, ref instructions, ref path } in stretches {
         let frame = |&label: &usize| {
@@ -90,5 +99,8 @@ fn annotate(module: &Module, labels: &[Label], stretches: &[Stretch]) {
         };
         let frames: Vec<Frame> = path.iter().map(frame).collect();
         instructions.iter().for_each(|instruction| instruction.nest_location(&frames));
+    }
+    for (switch, location) in switches.into_iter().filter_map(|switch| Some((switch, switch.location()?))) {
+        switch.set_location(location.unprinted());
     }
 }

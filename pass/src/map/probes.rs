@@ -9,10 +9,11 @@ use std::collections::HashMap;
 use super::Stretch;
 use super::paths::{Labels, Path};
 use crate::calls::{CallGraph, defined_callee};
-use crate::llvm::{Emit, Function, Module, Opcode, Value};
+use crate::llvm::{Emit, Module, Opcode, Value};
 use crate::placeholder::{ends_wave, is_weightless};
 use crate::source::Source;
 use crate::source::numeric::sent_word;
+use crate::source::sentinel::is_sentinel;
 use crate::source::stack::Scopes;
 
 /// By this name, the reading takes it neither for unknown code nor for part of a function's size.
@@ -24,7 +25,6 @@ const CALL: u32 = 1;
 const AFTER_CALL: u32 = 2;
 
 fn is_marker(instruction: Value) -> bool {
-    let is_sentinel = |callee: Function| !callee.is_defined() && callee.name().contains("sqtt_");
     instruction.callee().is_some_and(is_sentinel) || sent_word(instruction).is_some() || ends_wave(instruction)
 }
 

@@ -6,7 +6,7 @@ use super::library::is_library;
 use super::normalise::Normalised;
 use super::sentinel::Sentinel;
 use super::stack::{Effect, Scopes, Site};
-use crate::calls::CallGraph;
+use crate::calls::{CallGraph, leaves_module};
 use crate::error::{Error, Result};
 use crate::llvm::{Function, Value};
 use crate::settings::is_whole_program;
@@ -19,13 +19,8 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub(super) fn new(graph: &CallGraph, normalised: &'a Normalised) -> Self {
-        let is_unknown = |call: Value| match call.callee() {
-            Some(callee) => {
-                !callee.is_defined() && !call.calls("llvm.") && !normalised.sentinels.includes(callee)
-                    || callee.is_replaceable() && !is_whole_program() && !is_library(callee)
-            }
-            None => call.is_indirect_call(),
-        };
+        let may_be_replaced = |callee: Function| callee.is_replaceable() && !is_whole_program() && !is_library(callee);
+        let is_unknown = |call: Value| leaves_module(call) || call.callee().is_some_and(may_be_replaced);
         let calls_unknown_code = graph.leading_to(|function| function.instructions().any(is_unknown));
         Self { calls_unknown_code, closed_by_frames: &normalised.closed_by_frames }
     }

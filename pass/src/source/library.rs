@@ -31,6 +31,15 @@ fn outermost_name(symbol: &str) -> Option<&str> {
     rest[digits..].get(..rest[..digits].parse().ok()?)
 }
 
+/// Whether a marker header declares or defines it, be that ours or one of AMD's.
+pub(crate) fn is_marker_header(function: Function) -> bool {
+    let symbol = function.name();
+    let name = outermost_name(&symbol).unwrap_or(&symbol);
+    let unprefixed = name.trim_start_matches('_').trim_start_matches("amd_");
+    let is_internal = name.starts_with("__sqtt") || ["sqtt", "sqtt_device"].contains(&name);
+    !function.is_kernel() && (is_internal || unprefixed.starts_with("sqtt_") && unprefixed.contains("marker"))
+}
+
 pub(crate) fn is_library(function: Function) -> bool {
     static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
         [LIBRARY_SCOPES, HIP_FUNCTIONS].map(|pattern| Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern"))

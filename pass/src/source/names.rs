@@ -29,16 +29,20 @@ fn table(module: &Module, address: Value) -> Origin {
         return Origin::Literal(text);
     }
     let start = address.underlying_object();
-    let bytes =
-        if start.is_global() { module.initializer(start).map_or(0, |data| module.size_in_bits(data) / 8) } else { 0 };
+    let data = start.is_global().then(|| module.initializer(start)).flatten();
+    let bytes = data.map_or(0, |data| module.size_in_bits(data) / 8);
     if address.is_constant() || bytes > MAX_TABLE_ENTRIES * POINTER_BYTES {
         return Origin::Unknown;
     }
-    let entry = |offset: u64| {
-        let pointer = module.constant_pointer_at(start, offset).filter(|pointer| !pointer.is_null())?;
-        Some((offset as u32, literal(pointer)?))
-    };
-    let entries: Vec<_> = (0..bytes).step_by(POINTER_BYTES as usize).filter_map(entry).collect();
+    let pointers =
+        (0..bytes).step_by(POINTER_BYTES as usize).filter_map(|at| Some((at, module.constant_pointer_at(start, at)?)));
+    let (nulls, others): (Vec<_>, Vec<_>) = pointers.partition(|(_, pointer)| pointer.is_null());
+    let entry = |(offset, pointer): (u64, Value)| Some((offset as u32, literal(pointer)?));
+    let mut entries = Vec::from_iter(others.into_iter().filter_map(entry));
+    // Any zero reads as a null pointer, so only those count that lie where another row has a name.
+    let row = data.and_then(|data| data.operands().next()).map_or(0, |first| module.size_in_bits(first) / 8).max(1);
+    let columns: HashSet<u64> = entries.iter().map(|&(offset, _)| u64::from(offset) % row).collect();
+    entries.extend(nulls.into_iter().filter(|(offset, _)| columns.contains(&(offset % row))).filter_map(entry));
     if entries.is_empty() { Origin::Unknown } else { Origin::Table(entries) }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use sqtt_format::Options;
 use sqtt_format::options::FunctionThreshold;
 
-use super::library::is_library;
+use super::library::{is_library, is_marker_header};
 use crate::llvm::{Function, Module, Opcode, Value};
 use crate::placeholder::is_weightless;
 use crate::target::LDS;
@@ -15,13 +15,6 @@ pub(crate) fn is_selected(function: Function, options: &Options) -> bool {
     options.selects(&sqtt_format::demangle(&function.name())) && (function.is_kernel() || !is_library(function))
 }
 
-fn is_marker_call(instruction: Value) -> bool {
-    instruction
-        .callee()
-        .map(Function::name)
-        .is_some_and(|name| name.contains("sqtt_") && name.contains("marker_") || name.starts_with("_ZN4sqtt"))
-}
-
 /// Jumps, casts of stack addresses and hints do not count: clang makes more of them when it optimises.
 fn weight(instruction: Value, weighted: bool) -> u64 {
     let memory = |pointer: u32| {
@@ -29,7 +22,8 @@ fn weight(instruction: Value, weighted: bool) -> u64 {
     };
     match instruction.opcode() {
         Some(Opcode::Unreachable | Opcode::AddrSpaceCast) => 0,
-        _ if is_weightless(instruction) || instruction.calls("llvm.expect") || is_marker_call(instruction) => 0,
+        _ if is_weightless(instruction) || instruction.calls("llvm.expect") => 0,
+        _ if instruction.callee().is_some_and(is_marker_header) => 0,
         Some(Opcode::Return) => 1,
         // A choice among constants is how clang leaves a block that has variables to end.
         _ if instruction.next().is_none() => {

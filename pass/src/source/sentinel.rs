@@ -82,28 +82,32 @@ const OWN: [(Kind, &str); 5] = [
     (Kind::FrameEnd, "sqtt.frame.end"),
 ];
 
+fn kind_of(function: Function) -> Option<Kind> {
+    let name = (!function.is_defined()).then(|| function.name())?;
+    let suffix = ["__sqtt_named_marker_", "sqtt_marker_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let (known, name) = suffix.map_or((&OWN[..], &*name), |suffix| (&NAMED[..], suffix));
+    known.iter().find(|(_, own)| *own == name).map(|&(kind, _)| kind)
+}
+
+pub(crate) fn is_sentinel(function: Function) -> bool {
+    kind_of(function).is_some()
+}
+
 /// The sentinel functions of one module.
 pub(crate) struct Sentinels(HashMap<Function, Kind>);
 
 impl Sentinels {
     pub(crate) fn declare(module: &Module) -> Self {
-        let mut known: HashMap<Function, Kind> =
-            OWN.iter().map(|&(kind, name)| (module.declare(name, 1), kind)).collect();
-        for (kind, suffix) in NAMED {
-            let declared =
-                ["__sqtt_named_marker_", "sqtt_marker_"].map(|prefix| module.function(&format!("{prefix}{suffix}")));
-            known.extend(declared.into_iter().flatten().filter(|found| !found.is_defined()).map(|found| (found, kind)));
-        }
+        OWN.iter().for_each(|(_, name)| _ = module.declare(name, 1));
+        let known = HashMap::from_iter(
+            module.functions().into_iter().filter_map(|function| Some((function, kind_of(function)?))),
+        );
         // A name that a guard object stores can then be followed past the marker.
         for function in known.keys() {
             function.value().touch_only_hidden_memory();
             ["convergent", "nomerge"].into_iter().for_each(|name| function.set_attribute(name, true));
         }
         Self(known)
-    }
-
-    pub(crate) fn includes(&self, function: Function) -> bool {
-        self.0.contains_key(&function)
     }
 
     pub(crate) fn read(&self, call: Value) -> Option<Sentinel> {

@@ -96,6 +96,13 @@ fn the_programs_own_trace_words_stay() {
 }
 
 #[test]
+fn a_kernel_may_be_named_like_the_headers_functions() {
+    let body = r#"SQTT_SCOPE("a"); out[0] = out[1]; __builtin_amdgcn_sched_barrier(0); __builtin_amdgcn_s_ttracedata(8); out[2] = out[3];"#;
+    let build = Build::bare(&format!("KERNEL sqtt_marker_test(int* out) {{ {body} }}"));
+    assert_same_code(&build.code_object(), &mapped(build).code_object(), "the name");
+}
+
+#[test]
 fn linked_files_keep_their_code_and_their_scopes() {
     let head = "#include <hip/hip_runtime.h>\n#include \"markers.hpp\"\n";
     let kernels = r#"__device__ int near(int); __device__ int far(int);
@@ -103,7 +110,7 @@ fn linked_files_keep_their_code_and_their_scopes() {
         extern "C" __global__ void k(int* out) { SQTT_SCOPE("call"); *out = far(*out); }
         int main() {}"#;
     let functions = r#"__device__ int near(int x) { SQTT_SCOPE("near"); return x ^ 0x1001; }
-        __device__ __noinline__ int far(int x) { SQTT_SCOPE("far"); return x ^ 0x1002; }"#;
+        __device__ __attribute__((noinline)) int far(int x) { SQTT_SCOPE("far"); return x ^ 0x1002; }"#;
     let build =
         Build::hipcc(&format!("{head}{kernels}")).source("b.hip", &format!("{head}{functions}")).flag("-fgpu-rdc");
     let load = format!("--load-pass-plugin={}", paths::plugin().display());

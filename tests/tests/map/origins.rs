@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqtt_tests::{Build, CodeObject, MAIN_TARGETS};
+use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS};
 
 use crate::support::*;
 
@@ -58,6 +58,65 @@ fn a_result_that_two_scopes_compute_goes_to_their_parent() {
         { SQTT_SCOPE("b"); out[x + 99] = mix(x) - in[100]; } }"#;
     let expected: [(_, &[_]); 3] = [("0x1001", &["k/both"]), ("offset:400", &["k/both"]), ("0x1002", &["k/both/a"])];
     assert_places(&Build::bare(source), &expected);
+}
+
+#[test]
+fn so_do_a_fused_product_and_a_compare_written_both_ways() {
+    let source = r#"KERNEL k(float* __restrict__ out, const float* __restrict__ in) { SQTT_SCOPE("both");
+        float x = in[threadIdx.x], product;
+        { SQTT_SCOPE("a"); product = x * in[1]; out[1] = x < 1 ? 7 : 2; }
+        { SQTT_SCOPE("b"); out[2] = product + in[2]; out[3] = 1 > x ? 3 : 5; } }"#;
+    assert_places(&Build::bare(source), &[("v_fma", &["k/both"]), ("v_cmp_gt_f32", &["k/both"])]);
+}
+
+#[test]
+fn arithmetic_that_the_back_end_rebuilds_keeps_its_scope() {
+    let source = r#"KERNEL k(int* out, int n) { int sum = threadIdx.x;
+        for (int j = 0; j < n; j++) {
+            { SQTT_SCOPE("a"); sum = sum * 77 + j; }
+            { SQTT_SCOPE("b"); if (sum == 7) out[j] = 1; } }
+        out[threadIdx.x] = sum; }"#;
+    assert_places(&Build::bare(source), &[("v_add_u32", &["k/a"])]);
+}
+
+/// Kernels whose code is largely the compiler's own.
+const CONTROL_FLOW: [&str; 3] = [
+    r#"KERNEL k(int* out, int n) { int x = out[threadIdx.x];
+        for (int j = 0, end = n + x; j < end; j++) { SQTT_SCOPE("body"); x = x * 5 + j; if (x == 7) break; }
+        out[threadIdx.x] = x; }"#,
+    r#"KERNEL k(int* out, int n) { int x = out[threadIdx.x];
+        for (int i = 0; i < n; i++) { SQTT_SCOPE("step");
+            switch ((threadIdx.x + i) & 3) {
+            case 0: { SQTT_SCOPE("c0"); x = x * 3 + out[i]; break; }
+            case 1: { SQTT_SCOPE("c1"); x ^= x >> 3; break; }
+            case 2: { SQTT_SCOPE("c2"); x *= x; break; } } }
+        out[threadIdx.x] = x; }"#,
+    r#"NOINLINE int leaf(int x) { SQTT_SCOPE("leaf"); return x * x + 1; }
+        NOINLINE int middle(int x) { SQTT_SCOPE("middle"); return leaf(x) + leaf(x + 1) * x; }
+        KERNEL k(int* out, int n) { int x = threadIdx.x;
+        for (int i = 0; i < n; i++) { SQTT_SCOPE("step"); x = middle(x); }
+        out[threadIdx.x] = x; }"#,
+];
+
+#[test]
+fn breaks_switches_and_calls_have_the_same_shares_with_any_debug_information() {
+    for (source, target) in CONTROL_FLOW.into_iter().flat_map(|source| ["gfx942", "gfx1100"].map(|it| (source, it))) {
+        let [without, lines, full] = ["-g0", "-gline-tables-only", "-g"].map(|flag| {
+            let object = mapped(Build::bare(source)).target(target).flag(flag).code_object();
+            Map::of(&object).count(executed(&Launch::new("k", "--block 64 buf:u32:64:rand=9 i32:40").run(&object)))
+        });
+        let lost: u64 = lines.iter().filter(|it| it.0.ends_with(UNATTRIBUTED)).map(|it| it.1).sum();
+        assert!(100 * lost < 5 * lines.values().sum::<u64>(), "{target} {source}: {lines:?}");
+        assert_eq!([&without, &full], [&lines; 2], "{target} {source}");
+    }
+}
+
+#[test]
+fn a_spill_goes_with_the_value_that_it_saves() {
+    let source = r#"KERNEL __attribute__((amdgpu_num_vgpr(32))) k(volatile float* out) { float kept[150];
+        { SQTT_SCOPE("fill"); _Pragma("unroll") for (float& value : kept) value = *out; }
+        { SQTT_SCOPE("use"); _Pragma("unroll") for (float value : kept) *out = value; } }"#;
+    assert_places(&Build::bare(source), &[("scratch_store", &["k/fill"]), ("scratch_load", &["k/use"])]);
 }
 
 #[test]

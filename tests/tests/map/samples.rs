@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sqtt_tests::sampling::{Sample, SampledRun};
-use sqtt_tests::{Build, assert_has, failure, output};
+use sqtt_tests::{Build, CodeObject, assert_has, failure, output, paths};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -165,4 +165,29 @@ fn a_csv_is_placed_by_its_lines_where_they_settle_the_scope() {
     assert_eq!(figures(&found, "self_samples"), [("k/a".to_owned(), 2), (format!("k/{UNATTRIBUTED}"), 2)].into());
     assert_has(&found["notes"].to_string(), &["--output-format json"]);
     assert_has(&failure(&mut write(&["/src/other.hip:4"])), &["does not match"]);
+}
+
+#[test]
+fn a_csv_from_before_an_edit_is_refused_and_one_of_the_plain_build_is_not() {
+    let source = fs::read_to_string(paths::kernel("matmul_scopes.hip")).unwrap();
+    let build = |source: &str| Build::hipcc(source).flag("-gline-tables-only");
+    let folder = TempDir::new().unwrap();
+    let sample = |object: CodeObject| {
+        let rows = object.instructions().iter().zip(lines(&object)).filter(|(it, _)| it.text != "s_nop 0");
+        let rows = String::from_iter(rows.map(|(it, [line, _])| format!("1,\"{}\",{line}\n", it.text)));
+        let file = folder.path().join("7_pc_sampling_host_trap.csv");
+        fs::write(&file, format!("Dispatch_Id,Instruction,Instruction_Comment\n{rows}")).unwrap();
+        file
+    };
+    let (program, edited) = (mapped(build(&source)).code_object(), mapped(build(&format!("\n{source}"))).code_object());
+    let (map, path) = (Map::of(&program), "matmul_tiled/tile/multiply");
+    let expected =
+        program.instructions().iter().filter(|it| map.0.get(&it.address).is_some_and(|own| own == path)).count();
+    for ran in [build(&source), mapped(build(&source))] {
+        let file = sample(ran.code_object());
+        let found = json(cli("report", &file).arg("--program").arg(program.path()));
+        let samples = figures(&found, "self_samples")[path];
+        assert!(samples.abs_diff(expected as u64) <= 2, "{samples} of {expected}");
+        assert_has(&failure(cli("report", &file).arg("--program").arg(edited.path())), &["does not match"]);
+    }
 }

@@ -1,6 +1,6 @@
 //! Each instruction is in the scope that its source is in.
 
-use sqtt_tests::{Build, MAIN_TARGETS, assert_has, failure, output};
+use sqtt_tests::{Build, MAIN_TARGETS, assert_has, failure, llvm_tool, output};
 
 use crate::support::*;
 
@@ -87,10 +87,24 @@ fn an_instruction_of_two_scopes_goes_to_their_parent() {
 
 #[test]
 fn the_map_survives_other_forms_of_debug_information() {
-    let source = format!("{WORK}KERNEL k(OUT) {{ SQTT_SCOPE(\"a \\\"b\\\"\"); WORK(1); }}");
-    for flags in [&["-gdwarf-4"][..], &["-g", "-gz"], &["-Rpass=inline"], &["-save-temps"], &["-g", "-gsplit-dwarf"]] {
-        let object = mapped(Build::bare(&source)).flags(flags).code_object();
+    let source = r#"__device__ void inner(OUT) { SQTT_SCOPE("a \"b\""); WORK(1); }
+        __device__ int bare(int x) { return x * x; } KERNEL k(OUT) { inner(out); *out = bare(*out); } KERNEL other(OUT) { *out = bare(*out); }"#;
+    let forms: [&[&str]; 7] = [
+        &["-gdwarf-4"],
+        &["-g", "-gz"],
+        &["-Rpass=inline"],
+        &["-save-temps"],
+        &["-g", "-gsplit-dwarf"],
+        &["-gline-directives-only"],
+        &["-g", "-gno-inline-line-tables"],
+    ];
+    for flags in forms {
+        let object = mapped(Build::bare(&format!("{WORK}{source}"))).flags(flags).code_object();
         assert_eq!(Map::of(&object).places_of(&object, "0x1001"), ["k/a \"b\""], "{flags:?}");
+        // The verifier objects to any frame that stays beside split DWARF, as with clang's -fsplit-dwarf-inlining.
+        if !flags.contains(&"-gsplit-dwarf") {
+            output(llvm_tool("llvm-dwarfdump").arg("--verify").arg(object.path()));
+        }
     }
 }
 

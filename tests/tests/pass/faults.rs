@@ -157,6 +157,12 @@ fn fault_15_an_empty_name_works() {
 }
 
 #[test]
+fn a_null_in_a_table_of_names_is_the_empty_name() {
+    let body = r#"const char* const names[] = {"a", nullptr, "c"}; for (int i = 0; i < n; i++) point(names[i]);"#;
+    assert_story(&kernel(body), "k{ a  c }");
+}
+
+#[test]
 fn fault_16_named_markers_survive_without_optimisation() {
     let body = r#"enter("a"); { SQTT_SCOPE("b"); row(0) = 1; data("d", n); } point("p"); leave("a");"#;
     assert_story(&kernel(body).flag("-O0"), "k{ a{ b{ d=3 } p } }");

@@ -9,14 +9,17 @@ use crate::llvm::{MachineCode, Step};
 /// What an instruction without a location is there for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    /// It has a location, or is part of the function's entry.
     Located,
+    /// It is part of the function's entry.
+    Entry,
     /// It holds up the next instruction, or tells the hardware about it.
     Wait,
     /// It copies a value or makes a constant.
     Move,
     /// It turns lanes on or off, or branches, for a condition.
     Control,
+    Spill,
+    Reload,
     Jump,
     /// It may be the program's own work, so the instructions that it is connected to say nothing of it.
     Other,
@@ -30,7 +33,9 @@ fn role(code: &MachineCode, index: usize) -> Role {
     let step = &code.steps[index];
     let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| step.opcode().starts_with(prefix));
     match step {
-        Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => Role::Located,
+        Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => Role::Entry,
+        Step { is_spill: true, .. } if code.writes(index).is_empty() => Role::Spill,
+        Step { is_spill: true, .. } => Role::Reload,
         _ if is_among(&WAITS) => Role::Wait,
         Step { is_branch: true, .. } if code.reads(index).is_empty() => Role::Jump,
         Step { is_branch: true, .. } => Role::Control,
@@ -49,9 +54,11 @@ struct Loop {
 }
 
 /// The innermost loop of each block.
-fn loops(code: &MachineCode, paths: &Paths, origins: &[Origin]) -> Vec<Loop> {
-    let empty = Loop { common: Origin::Open, is_mixed: false };
-    let mut loops = vec![empty; code.loop_count()];
+fn loops(code: &MachineCode, paths: &mut Paths, origins: &[Origin]) -> Vec<Loop> {
+    let empty = Loop { common: Origin::Open, is_mixed: true };
+    // The counter and the test belong to the loop's statement, which may have no other instruction to show for it.
+    let mut statement = |location| Loop { common: Origin::Shared(paths.of(location)), is_mixed: false };
+    let mut loops = Vec::from_iter(code.loops.iter().map(|own| own.location.map_or(empty, &mut statement)));
     for (number, block) in code.blocks.iter().enumerate() {
         for path in origins[block.steps()].iter().filter_map(|origin| origin.path()) {
             for index in code.loops_round(number) {
@@ -90,14 +97,19 @@ impl Search<'_> {
         }
     }
 
-    /// Follows the open conditions back through their copies, which get their own origin later.
-    fn trace_conditions(&mut self, mut known: Vec<Origin>) {
+    /// Follows the open conditions and spilled values back through their copies, which get their own origin later.
+    fn trace_operands(&mut self, mut known: Vec<Origin>) {
+        let takes_result = |step: usize| matches!(self.roles[step], Role::Control | Role::Spill);
         let is_open =
-            |step: usize| self.origins[step] == Origin::Open && matches!(self.roles[step], Role::Control | Role::Move);
-        if (0..known.len()).any(|step| is_open(step) && self.roles[step] == Role::Control) {
+            |step: usize| self.origins[step] == Origin::Open && (takes_result(step) || self.roles[step] == Role::Move);
+        // Values are not followed through memory.
+        (0..known.len())
+            .filter(|&step| self.roles[step] == Role::Reload)
+            .for_each(|step| known[step] = Origin::Unknown);
+        if (0..known.len()).any(|step| is_open(step) && takes_result(step)) {
             follow(self.code, self.paths, &mut known, Source::Writers, &is_open);
         }
-        for step in (0..known.len()).filter(|&step| self.roles[step] == Role::Control) {
+        for step in (0..known.len()).filter(|&step| takes_result(step)) {
             self.origins[step] = known[step];
         }
     }
@@ -110,7 +122,8 @@ impl Search<'_> {
     }
 
     fn controls(&mut self) {
-        self.trace_conditions(self.origins.clone());
+        self.trace_operands(self.origins.clone());
+        self.settle(Role::Spill);
         // A condition made of constants records which way lanes went at the branches that end the constants' blocks.
         let (code, mut known) = (self.code, self.origins.clone());
         for (number, block) in code.blocks.iter().enumerate() {
@@ -118,7 +131,7 @@ impl Search<'_> {
             let constants = block.steps().filter(|&step| self.roles[step] == Role::Move && code.reads(step).is_empty());
             constants.for_each(|step| known[step] = branch);
         }
-        self.trace_conditions(known);
+        self.trace_operands(known);
     }
 
     /// A move in one side of a branch, for use after the sides have met, is an assignment in that side.
@@ -152,7 +165,9 @@ impl Search<'_> {
 
     fn moves(&mut self) {
         self.assignments();
-        follow(self.code, self.paths, &mut self.origins, Source::Readers, &|step| self.roles[step] == Role::Move);
+        follow(self.code, self.paths, &mut self.origins, Source::Readers, &|step| {
+            matches!(self.roles[step], Role::Move | Role::Reload)
+        });
     }
 
     /// A jump is shared between the instructions that it joins.
@@ -185,22 +200,34 @@ pub(super) struct Origins {
 }
 
 pub(super) fn origins(code: &MachineCode, paths: &mut Paths) -> Origins {
-    let role = |step: usize| if code.steps[step].location.is_some() { Role::Located } else { role(code, step) };
-    let roles = Vec::from_iter((0..code.steps.len()).map(role));
-    let line_zero = code.function.line_zero();
-    let own = |(step, role): (&Step, &Role)| match step.location.unwrap_or(line_zero) {
-        _ if *role != Role::Located => Origin::Open,
-        location if location.line() == 0 => Origin::Shared(paths.of(location)),
-        location => Origin::Line(paths.of(location), location),
+    // LLVM gives a spill the location of whatever comes next.
+    let location = |step: &Step| step.location.filter(|_| !step.is_spill || step.is_prologue);
+    let role = |step: usize| if location(&code.steps[step]).is_some() { Role::Located } else { role(code, step) };
+    let mut roles = Vec::from_iter((0..code.steps.len()).map(role));
+    // LLVM flags only some of a prologue's instructions. A kernel has none, but can start with hoisted work.
+    if !code.function.is_kernel() {
+        let entry = code.blocks.first().map_or(0..0, |block| block.steps());
+        roles[entry].iter_mut().take_while(|role| **role != Role::Located).for_each(|role| *role = Role::Entry);
+    }
+    let own = |step: &Step| match location(step) {
+        None => Origin::Open,
+        Some(location) if location.line() == 0 => Origin::Shared(paths.of(location)),
+        Some(location) => Origin::Line(paths.of(location), location),
     };
-    let origins = Vec::from_iter(code.steps.iter().zip(&roles).map(own));
-    let mut search = Search { code, paths, roles, loops: loops(code, paths, &origins), origins };
+    let mut origins = Vec::from_iter(code.steps.iter().map(own));
+    let loops = loops(code, paths, &origins);
+    let whole = origins
+        .iter()
+        .fold(Origin::Open, |known, origin| paths.meet(known, origin.path().map_or(known, Origin::Shared)));
+    origins.iter_mut().zip(&roles).filter(|(_, role)| **role == Role::Entry).for_each(|(origin, _)| *origin = whole);
+    let mut search = Search { code, paths, roles, loops, origins };
     // Each role builds on those before it.
     search.settle(Role::Other);
     search.controls();
     search.settle(Role::Control);
     search.moves();
     search.settle(Role::Move);
+    search.settle(Role::Reload);
     search.jumps();
     search.settle(Role::Jump);
     search.waits();

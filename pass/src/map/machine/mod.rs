@@ -29,12 +29,12 @@ pub(crate) fn locate_machine_code(code: &mut MachineCode) {
         block.padding = block.is_aligned.then(|| without_line(&paths, padding));
         let mut printed = None;
         for (step, &origin) in code.steps[block.steps()].iter_mut().zip(&origins.of_steps[block.steps()]) {
-            if step.is_prologue {
+            if step.is_prologue && step.location.is_some() {
                 continue;
             }
             printed = step.printed_location.or(printed);
             is_prologue &= printed.is_none();
-            step.is_prologue = keeps_lines && is_prologue;
+            step.is_prologue |= keeps_lines && is_prologue;
             step.location = Some(match (step.location, printed.filter(|_| keeps_lines), origin) {
                 (_, Some(printed), _) if origin.path() == Some(paths.of(printed)) => printed,
                 (_, Some(printed), _) => printed.nested(&[vec![*restart], frames(&paths, origin)].concat()),

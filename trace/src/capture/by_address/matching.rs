@@ -44,6 +44,12 @@ impl Candidate {
         self.code.section(".text").ok().flatten().and_then(|text| Some((text.address?, text.data)))
     }
 
+    /// The code at some ELF addresses.
+    pub fn bytes(&self, range: std::ops::Range<u64>) -> Option<&[u8]> {
+        let (start, code) = self.instructions()?;
+        code.get(range.start.checked_sub(start)? as usize..range.end.checked_sub(start)? as usize)
+    }
+
     pub fn has_function(&self, name: &str) -> bool {
         self.addresses.contains_key(&demangle(name))
     }

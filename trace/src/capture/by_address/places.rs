@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use sqtt_format::demangle;
 use sqtt_format::map::Label;
 
+use super::encoding::fits;
 use super::matching::{Code, Match};
 use super::sheet::{Row, Sheet};
 use crate::program::Place;
@@ -40,17 +41,38 @@ fn row_key(row: &Row) -> Option<(&str, u32)> {
     Some(line_key(file, line.parse().ok()?))
 }
 
-/// The places of a program's instructions, by their source line.
-struct Lines<'a>(HashMap<(&'a str, u32), Vec<Place<'a>>>);
+/// Instructions in a row that have one place.
+struct Stretch<'a> {
+    place: Place<'a>,
+    code: &'a [u8],
+}
+
+impl Stretch<'_> {
+    fn may_hold(&self, row: &Row) -> bool {
+        (0..self.code.len()).step_by(4).any(|start| fits(&row.text, &self.code[start..]))
+    }
+}
+
+/// A program's instructions, by their source line.
+struct Lines<'a>(HashMap<(&'a str, u32), Vec<Stretch<'a>>>);
 
 impl<'a> Lines<'a> {
     fn of(program: &'a [Match]) -> Self {
-        let mut lines = HashMap::<_, Vec<Place>>::default();
-        for (_, place) in program.iter().flat_map(|code| code.map().places()) {
-            let known = place.line.map(|(file, line)| lines.entry(line_key(file, line)).or_default());
-            known.filter(|known| !known.contains(&place)).into_iter().for_each(|known| known.push(place.clone()));
+        let mut lines = HashMap::<_, Vec<Stretch>>::default();
+        for found in program {
+            for (range, place) in found.map().places() {
+                if let Some(((file, line), code)) = place.line.zip(found.candidate.bytes(range)) {
+                    lines.entry(line_key(file, line)).or_default().push(Stretch { place, code });
+                }
+            }
         }
         Self(lines)
+    }
+
+    /// The places on a row's line that have such an instruction.
+    fn places(&self, row: &'a Row) -> impl Iterator<Item = &Place<'a>> {
+        let stretches = row_key(row).and_then(|key| self.0.get(&key)).into_iter().flatten();
+        stretches.filter(|stretch| stretch.may_hold(row)).map(|stretch| &stretch.place)
     }
 
     fn settle(&self, row: &'a Row, program: &[Match]) -> (Option<&'a str>, Scopes<'a>) {
@@ -58,17 +80,30 @@ impl<'a> Lines<'a> {
         if named.is_some_and(|name| !program.iter().any(|code| code.candidate.has_function(name))) {
             return (named, Scopes::Unmapped);
         }
-        let places = row_key(row).and_then(|key| self.0.get(&key)).into_iter().flatten();
-        let places = Vec::from_iter(places.filter(|place| named.is_none_or(|name| demangle(place.kernel) == name)));
+        let mut places = Vec::from_iter(self.places(row));
+        places.dedup();
+        places.retain(|place| named.is_none_or(|name| demangle(place.kernel) == name));
         let Some(first) = places.first().filter(|first| places.iter().all(|other| other.kernel == first.kernel)) else {
             return (named, Scopes::Unsettled);
         };
         let path = first.path.clone().filter(|_| places.iter().all(|other| other.path == first.path));
         (Some(first.kernel), path.map_or(Scopes::Unsettled, Scopes::Known))
     }
+
+    /// The files in which scopes are opened.
+    fn files_with_scopes(&self) -> HashSet<&'a str> {
+        let labels = self.0.values().flatten().flat_map(|stretch| stretch.place.path.iter().flatten());
+        labels.filter_map(|label| Some(line_key(label.location.as_ref()?.rsplit_once(':')?.0, 0).0)).collect()
+    }
 }
 
-/// Whether samples without addresses can be of this program, by their kernels and lines.
+/// Whether an instruction has the same line with the plugin and without, unlike a copy, a wait or a branch.
+fn has_own_line(row: &Row) -> bool {
+    let text = row.text.trim_start();
+    !["s_", "v_mov", "v_dual_mov", "v_accvgpr"].iter().any(|start| text.starts_with(start))
+}
+
+/// Whether samples without addresses can be of this program, by their kernels, lines and instructions.
 pub(super) fn may_be_of(sheet: &Sheet, program: &[Match]) -> bool {
     let (lines, has) = (Lines::of(program), |name| program.iter().any(|code| code.candidate.has_function(name)));
     let rows = Vec::from_iter(sheet.rows.iter().filter(|row| row.function.as_deref().is_none_or(has)));
@@ -76,7 +111,12 @@ pub(super) fn may_be_of(sheet: &Sheet, program: &[Match]) -> bool {
     let keys = Vec::from_iter(rows.iter().filter_map(|row| row_key(row)).filter(|_| !files.is_empty()));
     let own = Vec::from_iter(keys.iter().filter(|key| files.contains(key.0)));
     // Other code can share a header with the program, and so have some of its files' lines to itself.
-    !rows.is_empty() && (keys.is_empty() || 2 * own.iter().filter(|key| lines.0.contains_key(key)).count() > own.len())
+    let has_lines = keys.is_empty() || 2 * own.iter().filter(|key| lines.0.contains_key(key)).count() > own.len();
+    // After an edit the lines are still there, but hold other instructions.
+    let marked = lines.files_with_scopes();
+    let work = rows.iter().filter(|row| has_own_line(row) && row_key(row).is_some_and(|key| marked.contains(key.0)));
+    let (found, missing): (Vec<&&Row>, Vec<_>) = work.partition(|row| lines.places(row).next().is_some());
+    !rows.is_empty() && has_lines && 3 * missing.len() <= found.len()
 }
 
 /// The function that holds an address, by the capture's own symbols. A JSON names only kernels, so what lies
