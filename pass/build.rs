@@ -9,6 +9,7 @@ const SHIM: &[&str] = &[
     "src/llvm/debug.cpp",
     "src/llvm/machine.cpp",
     "src/llvm/moving.cpp",
+    "src/llvm/packing.cpp",
     "src/llvm/pairing.cpp",
     "src/llvm/plugin.cpp",
     "src/llvm/rewriting.cpp",

@@ -1,7 +1,7 @@
 //! Debug information, as far as it carries the scope map.
 
 use std::iter::successors;
-use std::panic::catch_unwind;
+
 use std::ptr::NonNull;
 
 use inkwell::llvm_sys::LLVMOpaqueMetadata;
@@ -204,18 +204,6 @@ impl Value {
             }
         }
     }
-}
-
-/// Called by `moving.cpp`. After an internal error the location stays as it was given.
-#[unsafe(no_mangle)]
-extern "C" fn sqtt_moved_location(function: LLVMValueRef, own: Location, given: Option<Location>) -> Option<Location> {
-    catch_unwind(|| Some(crate::map::moved_location(Value(function).as_function()?, own, given))).unwrap_or(given)
-}
-
-/// Called by `moving.cpp`, with two instructions.
-#[unsafe(no_mangle)]
-extern "C" fn sqtt_share_location(kept: LLVMValueRef, other: LLVMValueRef) {
-    _ = catch_unwind(|| crate::map::share_location(Value(kept), Value(other)));
 }
 
 /// `file:line`, unless the line is unknown.

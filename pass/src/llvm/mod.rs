@@ -12,6 +12,7 @@ mod machine;
 mod module;
 mod shim;
 mod value;
+mod watch;
 
 pub(crate) use debug::{Frame, Location};
 pub(crate) use emit::{Asm, Emit};

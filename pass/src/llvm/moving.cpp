@@ -1,5 +1,5 @@
 // Watches the optimiser's passes that leave an instruction with the wrong location or none: those that move it,
-// those that reuse it in place of another, and the vectoriser.
+// those that reuse it in place of another, and the vectorisers.
 #include "shim.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -122,6 +122,12 @@ struct Vectorising : Watch {
     }
 };
 
+struct Packing : Watch {
+    Function& function;
+    explicit Packing(Function& function) : function(function) { tagScopes(function, true); }
+    ~Packing() override { applyScopeTags(function); }
+};
+
 std::unique_ptr<Watch> watchFor(StringRef pass, Any& unit) {
     if (const Loop** loop = pass == "LICMPass" ? any_cast<const Loop*>(&unit) : nullptr)
         return hasScopeMap(*(*loop)->getHeader()->getParent()) ? std::make_unique<Hoisting>(**loop) : nullptr;
@@ -133,6 +139,8 @@ std::unique_ptr<Watch> watchFor(StringRef pass, Any& unit) {
         return std::make_unique<Speculation>(function);
     if (pass == "EarlyCSEPass" || pass == "GVNPass")
         return std::make_unique<Reuse>(function);
+    if (pass == "SLPVectorizerPass")
+        return std::make_unique<Packing>(function);
     return pass == "LoopVectorizePass" ? std::make_unique<Vectorising>(function) : nullptr;
 }
 

@@ -114,9 +114,11 @@ struct WatchPass : PassInfoMixin<WatchPass> {
 void watchRewrittenCode([[maybe_unused]] PassBuilder& builder) {
 #if LLVM_VERSION_MAJOR >= 21
     // From this version on, a link generates code from copies of the optimised module.
-    [[maybe_unused]] static const auto* once = new RegisterTargetPassConfigCallback([](TargetMachine& machine, legacy::PassManagerBase& passes, auto) {
-        if (machine.getTargetTriple().isAMDGCN())
-            passes.add(new WatchPass);
+    [[maybe_unused]] static const auto* once = new RegisterTargetPassConfigCallback([](TargetMachine& machine, legacy::PassManagerBase& passes, TargetPassConfig* order) {
+        if (!machine.getTargetTriple().isAMDGCN())
+            return;
+        passes.add(new WatchPass);
+        watchPackedCode(*order);
     });
 #else
     auto add = [](ModulePassManager& passes, auto...) { passes.addPass(WatchPass()); };

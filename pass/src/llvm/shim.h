@@ -6,6 +6,7 @@
 
 namespace llvm {
 class PassBuilder;
+class TargetPassConfig;
 }
 
 // The compiler's state while one stage of the pass runs.
@@ -17,7 +18,12 @@ struct Host {
 
 void watchMovedCode(llvm::PassBuilder& builder);
 void watchRewrittenCode(llvm::PassBuilder& builder);
+void watchPackedCode(llvm::TargetPassConfig& passes);
 void watchMachineCode();
+
+// Called before and after a vectoriser, these put what it packs in the common scopes of its parts.
+void tagScopes(llvm::Function& function, bool withArithmetic);
+void applyScopeTags(llvm::Function& function);
 
 // Gives an instruction back the location `own`, as far as its debug information allows.
 void relocate(llvm::Instruction& instruction, llvm::DILocation* own);

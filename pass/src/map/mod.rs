@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 
 pub(crate) use calls::embed_calls;
 pub(crate) use machine::locate_machine_code;
-pub(crate) use moved::{moved_location, share_fused_products, share_location};
+pub(crate) use moved::{keep_levels, moved_location, paired_location, share_fused_products, share_location};
 use sqtt_format::map::Label;
 
 use self::paths::{Labels, Path};

@@ -1,4 +1,4 @@
-//! Keeps the scope of an instruction that the optimiser moves, reuses or fuses.
+//! Keeps the scope of an instruction that the optimiser moves, reuses, packs or fuses.
 
 use crate::llvm::{Frame, Function, Location, Module, Opcode, Value};
 
@@ -36,15 +36,36 @@ pub(crate) fn moved_location(function: Function, own: Location, given: Option<Lo
     }
 }
 
+/// A location in only its outer scopes. A line with code in two scopes may not settle a sample of a CSV, so it
+/// loses its line where nothing needs that.
+fn widened(function: Function, own: Location, levels: usize, needs_line: bool) -> Location {
+    match scopes(own).split_at_checked(levels) {
+        None | Some((_, [])) => own,
+        Some((outer, _)) if needs_line || function.is_for_debugger() => rescoped(own, outer),
+        Some((outer, _)) => function.line_zero().nested(outer),
+    }
+}
+
+/// Leaves an instruction in only so many of its scopes. The ID table has the lines of memory accesses.
+pub(crate) fn keep_levels(instruction: Value, levels: usize) {
+    if let Some(own) = instruction.location() {
+        let needs_line = instruction.is(Opcode::Load) || instruction.is(Opcode::Store);
+        instruction.set_location(widened(instruction.function(), own, levels, needs_line));
+    }
+}
+
 /// Puts an instruction that also does the work of another in their common scopes.
 pub(crate) fn share_location(kept: Value, other: Value) {
-    let Some((own, other)) = kept.location().zip(other.location()).filter(|(own, other)| own != other) else { return };
-    let (function, frames) = (kept.function(), scopes(own));
-    let common = &frames[..common_levels(&frames, &scopes(other))];
-    if common.len() < frames.len() {
-        // A line with code in two scopes may not settle a sample of a CSV. But a load's line is too useful to lose.
-        let keeps_line = function.is_for_debugger() || kept.is(Opcode::Load);
-        kept.set_location(if keeps_line { rescoped(own, common) } else { function.line_zero().nested(common) });
+    if let Some((own, other)) = kept.location().zip(other.location()).filter(|(own, other)| own != other) {
+        keep_levels(kept, common_levels(&scopes(own), &scopes(other)));
+    }
+}
+
+/// The location for a dual-issue instruction, one of whose parts came from `other`.
+pub(crate) fn paired_location(function: Function, own: Option<Location>, other: Location) -> Location {
+    match own {
+        Some(own) => widened(function, own, common_levels(&scopes(own), &scopes(other)), false),
+        None => moved_location(function, other, None),
     }
 }
 

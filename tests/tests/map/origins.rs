@@ -70,13 +70,29 @@ fn so_do_a_fused_product_and_a_compare_written_both_ways() {
 }
 
 #[test]
+fn so_does_work_that_is_packed_into_one_instruction() {
+    let source = r#"KERNEL k(float* __restrict__ out, const float* __restrict__ in) { SQTT_SCOPE("both");
+        in += 2 * threadIdx.x; out += 2 * threadIdx.x;
+        { SQTT_SCOPE("a"); out[0] = in[0] * 5; } { SQTT_SCOPE("b"); out[1] = in[1] * in[1]; } }"#;
+    let both: &[&str] = &["k/both"];
+    for (target, product) in [("gfx942", "v_pk_mul_f32"), ("gfx1100", "v_dual_mul_f32")] {
+        assert_places(
+            &Build::bare(source).target(target),
+            &[("global_load", both), (product, both), ("global_store", both)],
+        );
+    }
+}
+
+#[test]
 fn arithmetic_that_the_back_end_rebuilds_keeps_its_scope() {
-    let source = r#"KERNEL k(int* out, int n) { int sum = threadIdx.x;
+    let source = r#"#include <hip/hip_runtime.h>
+        #include "markers.hpp"
+        extern "C" __global__ void k(int* out, int n) { int sum = threadIdx.x;
         for (int j = 0; j < n; j++) {
             { SQTT_SCOPE("a"); sum = sum * 77 + j; }
             { SQTT_SCOPE("b"); if (sum == 7) out[j] = 1; } }
         out[threadIdx.x] = sum; }"#;
-    assert_places(&Build::bare(source), &[("v_add_u32", &["k/a"])]);
+    assert_places(&Build::hipcc(source), &[("v_add_u32", &["k/a"])]);
 }
 
 /// Kernels whose code is largely the compiler's own.

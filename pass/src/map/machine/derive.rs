@@ -26,8 +26,18 @@ enum Role {
 }
 
 const WAITS: [&str; 4] = ["S_WAIT", "S_DELAY_ALU", "S_NOP", "S_CLAUSE"];
-const MOVES: [&str; 8] =
-    ["S_MOV", "V_MOV_B", "V_PK_MOV", "V_DUAL_MOV_B32_e32_X_MOV", "V_ACCVGPR", "V_SWAP", "SI_SPILL", "SI_RESTORE"];
+const MOVES: [&str; 10] = [
+    "S_MOV",
+    "V_MOV_B",
+    "V_PK_MOV",
+    "V_DUAL_MOV_B32_e32_X_MOV",
+    "V_ACCVGPR",
+    "V_SWAP",
+    "V_READLANE",
+    "V_WRITELANE",
+    "SI_SPILL",
+    "SI_RESTORE",
+];
 
 fn role(code: &MachineCode, index: usize) -> Role {
     let step = &code.steps[index];
@@ -227,6 +237,9 @@ pub(super) fn origins(code: &MachineCode, paths: &mut Paths) -> Origins {
     search.settle(Role::Control);
     search.moves();
     search.settle(Role::Move);
+    // What nothing here reads is restored for the caller.
+    let is_reload = |(origin, role): &(&mut Origin, &Role)| **origin == Origin::Open && **role == Role::Reload;
+    search.origins.iter_mut().zip(&search.roles).filter(is_reload).for_each(|(origin, _)| *origin = whole);
     search.settle(Role::Reload);
     search.jumps();
     search.settle(Role::Jump);
