@@ -4,13 +4,10 @@
 
 use sqtt_format::IdTable;
 use sqtt_tests::interpreter::{Run, WaveRun};
-use sqtt_tests::{Build, Change, CodeObject, Launch, MAIN_TARGETS, Stream};
+use sqtt_tests::{Build, Change, CodeObject, MAIN_TARGETS, Stream};
 
 use crate::generator::Program;
-use crate::support::{THREADS, checked_table, distinct, stored_rows, with_short_names};
-
-/// Kernels share a compile, whose start costs more than a kernel does.
-const KERNELS_A_FILE: usize = 8;
+use crate::support::{checked_table, distinct, stored_rows, with_short_names};
 
 fn is_generated(name: &&str) -> bool {
     name.starts_with("s_")
@@ -33,9 +30,7 @@ fn check_wave(program: &Program, run: &Run, wave: &WaveRun, table: &IdTable) -> 
 
 fn check_program(program: &Program, plain: &CodeObject, marked: &CodeObject, table: &IdTable) -> Result<(), String> {
     for n in [3, 14] {
-        let description =
-            format!("--block 64 buf:i32:{} buf:i32:64:rand=1000 i32:{n}", program.stores.len() as u64 * THREADS);
-        let launch = Launch::new(&program.kernel, &description);
+        let launch = program.launch(n);
         let (expected, traced, idle) =
             (launch.try_run(plain)?, launch.try_run(marked)?, launch.idle().try_run(marked)?);
         if traced.buffers != expected.buffers || idle.buffers != expected.buffers {
@@ -72,13 +67,11 @@ fn failures(programs: &[Program], configure: &impl Fn(Build) -> Build) -> Vec<St
 }
 
 fn check(first_seed: u64, seeds: u64, flags: &[&str], options: &str) {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
-    let (first, size) = (setting("FIRST_SEED", 0) + first_seed, setting("STATEMENTS", 18) as usize);
-    let programs: Vec<_> = (first..first + setting("SEEDS", seeds)).map(|seed| Program::generate(seed, size)).collect();
+    let programs = Program::series(first_seed, seeds);
     let mut found = vec![];
     for target in MAIN_TARGETS {
         let configure = |build: Build| build.target(target).flags(flags).options(options);
-        found.extend(programs.chunks(KERNELS_A_FILE).flat_map(|programs| failures(programs, &configure)));
+        found.extend(programs.chunks(Program::A_FILE).flat_map(|programs| failures(programs, &configure)));
     }
     if let Some(shortest) = found.iter().min_by_key(|failure| failure.len()) {
         panic!("{} of {} fail with {flags:?} {options}. The shortest:\n{shortest}", found.len(), 3 * programs.len());

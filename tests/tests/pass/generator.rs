@@ -1,6 +1,9 @@
 //! Makes up kernels with nested scopes, branches, loops, jumps and calls, and knows where each store belongs.
 
 use fastrand::Rng;
+use sqtt_tests::Launch;
+
+use crate::support::THREADS;
 
 const MOST_DEPTH: usize = 4;
 
@@ -44,8 +47,23 @@ struct Body<'a> {
 }
 
 impl Program {
+    /// Kernels share a compile, whose start costs more than a kernel does.
+    pub const A_FILE: usize = 8;
+
+    /// The programs of some seeds, unless `FIRST_SEED`, `SEEDS` or `STATEMENTS` asks for others.
+    pub fn series(first_seed: u64, seeds: u64) -> Vec<Self> {
+        let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().expect("a number"));
+        let (first, size) = (setting("FIRST_SEED", 0) + first_seed, setting("STATEMENTS", 18) as usize);
+        (first..first + setting("SEEDS", seeds)).map(|seed| Self::generate(seed, size)).collect()
+    }
+
+    pub fn launch(&self, n: u32) -> Launch {
+        let words = self.stores.len() as u64 * THREADS;
+        Launch::new(&self.kernel, &format!("--block 64 buf:i32:{words} buf:i32:64:rand=1000 i32:{n}"))
+    }
+
     /// `size` is about the number of statements in the kernel.
-    pub fn generate(seed: u64, size: usize) -> Self {
+    fn generate(seed: u64, size: usize) -> Self {
         let (mut random, mut source, mut callees) = (Rng::with_seed(seed), String::new(), vec![]);
         for number in 0..random.usize(0..3) {
             let name = format!("f{seed}_{number}");

@@ -5,6 +5,7 @@ mod automatic;
 mod builds;
 mod faults;
 mod generated;
+mod generated_maps;
 mod generator;
 mod guards;
 mod headers;

@@ -4,57 +4,8 @@ use std::collections::HashSet;
 
 use super::flow::{Source, follow};
 use super::origin::{Origin, Paths};
+use super::role::{Role, own_location, purpose, roles};
 use crate::llvm::{MachineCode, Step};
-
-/// What an instruction without a location is there for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Role {
-    Located,
-    /// It is part of the function's entry.
-    Entry,
-    /// It holds up the next instruction, or tells the hardware about it.
-    Wait,
-    /// It copies a value or makes a constant.
-    Move,
-    /// It turns lanes on or off, or branches, for a condition.
-    Control,
-    Spill,
-    Reload,
-    Jump,
-    /// It may be the program's own work, so the instructions that it is connected to say nothing of it.
-    Other,
-}
-
-const WAITS: [&str; 4] = ["S_WAIT", "S_DELAY_ALU", "S_NOP", "S_CLAUSE"];
-const MOVES: [&str; 10] = [
-    "S_MOV",
-    "V_MOV_B",
-    "V_PK_MOV",
-    "V_DUAL_MOV_B32_e32_X_MOV",
-    "V_ACCVGPR",
-    "V_SWAP",
-    "V_READLANE",
-    "V_WRITELANE",
-    "SI_SPILL",
-    "SI_RESTORE",
-];
-
-fn role(code: &MachineCode, index: usize) -> Role {
-    let step = &code.steps[index];
-    let is_among = |prefixes: &[&str]| prefixes.iter().any(|prefix| step.opcode().starts_with(prefix));
-    match step {
-        Step { is_prologue: true, .. } | Step { loads_argument: true, .. } => Role::Entry,
-        Step { is_spill: true, .. } if code.writes(index).is_empty() => Role::Spill,
-        Step { is_spill: true, .. } => Role::Reload,
-        _ if is_among(&WAITS) => Role::Wait,
-        Step { is_branch: true, .. } if code.reads(index).is_empty() => Role::Jump,
-        Step { is_branch: true, .. } => Role::Control,
-        _ if code.reads(index).is_empty() && !code.writes(index).is_empty() => Role::Move,
-        Step { touches_exec: true, .. } if is_among(&["S_"]) => Role::Control,
-        _ if is_among(&MOVES) => Role::Move,
-        _ => Role::Other,
-    }
-}
 
 /// What the instructions of a loop that have a location say.
 #[derive(Clone, Copy)]
@@ -158,7 +109,7 @@ impl Search<'_> {
             let Some(branch) = self.steering(from).filter(|_| !enters_loop) else { continue };
             // Such a move can have line 0 in the scopes common to all of the variable's assignments.
             let may_assign = |step: usize| {
-                role(code, step) == Role::Move && code.steps[step].location.is_none_or(|at| at.line() == 0)
+                purpose(code, step) == Role::Move && code.steps[step].location.is_none_or(|at| at.line() == 0)
             };
             let located = block.steps().filter(|&step| !may_assign(step) && self.origins[step].path().is_some());
             let side = located.fold(branch, |known, step| self.paths.meet(known, self.origins[step]));
@@ -210,16 +161,8 @@ pub(super) struct Origins {
 }
 
 pub(super) fn origins(code: &MachineCode, paths: &mut Paths) -> Origins {
-    // LLVM gives a spill the location of whatever comes next.
-    let location = |step: &Step| step.location.filter(|_| !step.is_spill || step.is_prologue);
-    let role = |step: usize| if location(&code.steps[step]).is_some() { Role::Located } else { role(code, step) };
-    let mut roles = Vec::from_iter((0..code.steps.len()).map(role));
-    // LLVM flags only some of a prologue's instructions. A kernel has none, but can start with hoisted work.
-    if !code.function.is_kernel() {
-        let entry = code.blocks.first().map_or(0..0, |block| block.steps());
-        roles[entry].iter_mut().take_while(|role| **role != Role::Located).for_each(|role| *role = Role::Entry);
-    }
-    let own = |step: &Step| match location(step) {
+    let roles = roles(code);
+    let own = |step: &Step| match own_location(step) {
         None => Origin::Open,
         Some(location) if location.line() == 0 => Origin::Shared(paths.of(location)),
         Some(location) => Origin::Line(paths.of(location), location),

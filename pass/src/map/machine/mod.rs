@@ -5,6 +5,7 @@
 mod derive;
 mod flow;
 mod origin;
+mod role;
 
 use std::cell::LazyCell;
 
