@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use sqtt_format::Word;
-use sqtt_tests::synthetic::SyntheticCapture;
+use sqtt_tests::synthetic::{SyntheticCapture, random_instructions};
 use sqtt_tests::{Build, CodeObject, measure, paths};
 use sqtt_trace::att::{Category, Location, ShaderData};
 use tempfile::TempDir;
@@ -28,11 +28,7 @@ fn round(capture: &SyntheticCapture, object: &CodeObject, instructions_a_word: u
         let (location, mut time) = (Location { cu: seat / 32, simd: seat / 8 % 4, slot: seat % 8 }, 100);
         writer.wave_start(time, location);
         for word in &words {
-            for _ in 0..instructions_a_word {
-                time += random.u64(8..48);
-                let category = random.choice([Valu, Valu, Valu, Valu, Salu, Salu, Lds, Vmem, Wait, Jump]);
-                writer.instruction(time, location, category.unwrap_or(Valu), 4 * u32::from(random.u8(..8) == 0));
-            }
+            time = random_instructions(&mut writer, &mut random, location, time, instructions_a_word);
             time += random.u64(8..400);
             if instructions_a_word > 0 {
                 writer.instruction(time, location, Message, 0);

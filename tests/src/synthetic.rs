@@ -5,6 +5,7 @@ mod timing;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use fastrand::Rng;
 use sqtt_trace::att::{self, Family, Location, Writer};
 use sqtt_trace::capture::SYNTHETIC_FILE;
 use sqtt_trace::program;
@@ -18,6 +19,23 @@ pub const DETAIL: Location = Location { cu: 1, simd: 0, slot: 0 };
 const AGENT: u32 = 7;
 const CODE_OBJECT_ID: u64 = 3;
 const LOAD_ADDRESS: u64 = 0x7F00_1230_0000;
+
+/// Writes a usual mix of instructions after `time`, and returns the time of the last.
+pub fn random_instructions(
+    writer: &mut Writer,
+    random: &mut Rng,
+    location: Location,
+    mut time: u64,
+    count: u32,
+) -> u64 {
+    use att::Category::*;
+    for _ in 0..count {
+        time += random.u64(8..48);
+        let category = random.choice([Valu, Valu, Valu, Valu, Salu, Salu, Lds, Vmem, Wait, Jump]);
+        writer.instruction(time, location, category.unwrap_or(Valu), 4 * u32::from(random.u8(..8) == 0));
+    }
+    time
+}
 
 /// The files of one process that loaded one code object.
 pub struct SyntheticCapture<'a> {

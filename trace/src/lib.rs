@@ -6,4 +6,5 @@ pub mod host;
 pub mod profile;
 
 pub mod file;
+mod headings;
 pub mod program;

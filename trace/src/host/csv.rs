@@ -11,6 +11,7 @@ use sqtt_launch_log::Geometry;
 
 use super::profiler::{Dispatch, Marker, MarkerKind, Run};
 use crate::file::{Bytes, without_bom};
+use crate::headings::{Column, Headings, separator};
 
 /// A name with line breaks may span so many lines.
 const MAX_ROW_LINES: usize = 256;
@@ -21,13 +22,9 @@ fn bare(field: &str) -> &str {
 
 struct Layout {
     separator: char,
-    headings: Vec<String>,
+    headings: Headings,
     name_column: usize,
 }
-
-/// A column that was found, with its heading for messages.
-#[derive(Clone, Copy)]
-struct Column(usize, &'static str);
 
 struct Row<'text> {
     name: Cow<'text, str>,
@@ -53,30 +50,20 @@ impl Row<'_> {
 
 impl Layout {
     fn new(header: &str, name_heading: &'static str) -> Result<Self, String> {
-        let separator = header.chars().find(|character| [',', ';', '\t', '|'].contains(character)).unwrap_or(',');
-        let headings = header.split(separator).map(|heading| bare(heading).to_owned()).collect();
-        let mut layout = Self { separator, headings, name_column: 0 };
-        layout.name_column = layout.required(name_heading)?.0;
-        Ok(layout)
-    }
-
-    fn column(&self, heading: &'static str) -> Option<Column> {
-        self.headings.iter().position(|found| found.eq_ignore_ascii_case(heading)).map(|index| Column(index, heading))
-    }
-
-    fn required(&self, heading: &'static str) -> Result<Column, String> {
-        self.column(heading).ok_or_else(|| format!("its first row must name the columns, and has no {heading}"))
+        let separator = char::from(separator(header));
+        let headings = Headings(header.split(separator).map(|heading| bare(heading).to_owned()).collect());
+        Ok(Self { separator, name_column: headings.require(name_heading)?.0, headings })
     }
 
     fn span(&self) -> Result<[Column; 2], String> {
-        Ok([self.required("Start_Timestamp")?, self.required("End_Timestamp")?])
+        Ok([self.headings.require("Start_Timestamp")?, self.headings.require("End_Timestamp")?])
     }
 
     fn split<'text>(&self, text: &'text str) -> Option<Row<'text>> {
-        let mut fields = Vec::with_capacity(self.headings.len());
+        let mut fields = Vec::with_capacity(self.headings.0.len());
         fields.extend(text.splitn(self.name_column + 1, self.separator));
         let rest = fields.pop()?;
-        fields.extend(rest.rsplitn(self.headings.len() - self.name_column, self.separator));
+        fields.extend(rest.rsplitn(self.headings.0.len() - self.name_column, self.separator));
         fields.get_mut(self.name_column..)?.reverse();
         let field = std::mem::take(fields.get_mut(self.name_column)?).trim();
         let name = match field.strip_prefix('"').and_then(|field| field.strip_suffix('"')) {
@@ -88,7 +75,7 @@ impl Layout {
             None if field.contains(['"', '\n', self.separator]) => return None,
             None => field.into(),
         };
-        (fields.len() == self.headings.len()).then_some(Row { name, fields })
+        (fields.len() == self.headings.0.len()).then_some(Row { name, fields })
     }
 
     /// Gives each row of the text after the header. An error gets the row's line number.
@@ -99,7 +86,7 @@ impl Layout {
         mut take: impl FnMut(Row) -> Result<(), String>,
     ) -> Result<(), String> {
         let is_blank = |line: &str| line.chars().all(|it| it.is_whitespace() || it == '"' || it == self.separator);
-        let broken = |line| format!("line {line} does not have the {} fields of the first row", self.headings.len());
+        let broken = |line| self.headings.mismatch(line as u64);
         // The offset and line of a row that is not whole yet.
         let (mut open, mut end) = (None, 0);
         for (number, line) in (first_line..).zip(body.split_inclusive('\n')) {
@@ -138,12 +125,12 @@ fn open<T>(
 
 pub(super) fn read_kernels(path: &Path, run: &mut Run) -> Result<(), String> {
     (run.kernels, run.dispatches) = open(path, "Kernel_Name", |layout, body, line| {
-        let (id, span) = (layout.required("Dispatch_Id")?, layout.span()?);
+        let (id, span) = (layout.headings.require("Dispatch_Id")?, layout.span()?);
         let [thread, correlation, agent, queue] =
-            ["Thread_Id", "Correlation_Id", "Agent_Id", "Queue_Id"].map(|heading| layout.column(heading));
+            ["Thread_Id", "Correlation_Id", "Agent_Id", "Queue_Id"].map(|heading| layout.headings.find(heading));
         let sizes =
             ["Grid_Size_X", "Grid_Size_Y", "Grid_Size_Z", "Workgroup_Size_X", "Workgroup_Size_Y", "Workgroup_Size_Z"];
-        let sizes: Option<Vec<_>> = sizes.into_iter().map(|heading| layout.column(heading)).collect();
+        let sizes: Option<Vec<_>> = sizes.into_iter().map(|heading| layout.headings.find(heading)).collect();
         let (mut kernels, mut numbers, mut dispatches) = (Vec::new(), HashMap::default(), Vec::new());
         layout.rows(body, line, |row| {
             let size =
@@ -178,8 +165,9 @@ pub(super) fn read_kernels(path: &Path, run: &mut Run) -> Result<(), String> {
 
 pub(super) fn read_markers(path: &Path, run: &mut Run) -> Result<(), String> {
     (run.pid, run.markers) = open(path, "Function", |layout, body, line| {
-        let (domain, thread, span) = (layout.required("Domain")?, layout.required("Thread_Id")?, layout.span()?);
-        let (process, correlation) = (layout.column("Process_Id"), layout.column("Correlation_Id"));
+        let (domain, thread, span) =
+            (layout.headings.require("Domain")?, layout.headings.require("Thread_Id")?, layout.span()?);
+        let (process, correlation) = (layout.headings.find("Process_Id"), layout.headings.find("Correlation_Id"));
         let (mut pid, mut markers) = (None, Vec::new());
         layout.rows(body, line, |row| {
             let (thread, (start_ns, end_ns)) = (row.number(thread)?, row.span(span)?);

@@ -5,39 +5,30 @@ use std::path::Path;
 
 use csv::{ByteRecord, ReaderBuilder};
 
+use crate::headings::{Column, Headings, separator};
+
 pub(super) struct Columns {
     reader: csv::Reader<File>,
-    headings: ByteRecord,
+    pub headings: Headings,
     record: ByteRecord,
 }
 
-/// A column's index and heading.
-#[derive(Clone, Copy)]
-pub(super) struct Column(usize, &'static str);
-
 impl Columns {
     pub fn open(path: &Path) -> Result<Self, String> {
-        let head = crate::file::lowercase_head(path).unwrap_or_default();
-        let separator = head.bytes().find(|byte| b",;\t|".contains(byte)).unwrap_or(b',');
+        let separator = separator(&crate::file::lowercase_head(path).unwrap_or_default());
         let reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_path(path);
         let reader = reader.map_err(|error| error.to_string())?;
-        let mut columns = Self { reader, headings: ByteRecord::new(), record: ByteRecord::new() };
+        let mut columns = Self { reader, headings: Headings::default(), record: ByteRecord::new() };
         columns.advance()?;
-        columns.headings = columns.record.clone();
+        columns
+            .headings
+            .0
+            .extend(columns.record.iter().map(|field| String::from_utf8_lossy(field.trim_ascii()).into()));
         Ok(columns)
     }
 
-    pub fn find(&self, heading: &'static str) -> Option<Column> {
-        let index = self.headings.iter().position(|found| found.trim_ascii().eq_ignore_ascii_case(heading.as_bytes()));
-        index.map(|index| Column(index, heading))
-    }
-
-    pub fn require(&self, heading: &'static str) -> Result<Column, String> {
-        self.find(heading).ok_or_else(|| format!("its first row must name the columns, and has no {heading}"))
-    }
-
-    fn error(&self, what: &str) -> String {
-        format!("line {} {what}", self.record.position().map_or(0, csv::Position::line))
+    fn line(&self) -> u64 {
+        self.record.position().map_or(0, csv::Position::line)
     }
 
     /// Moves to the next row that is not blank, and returns whether there is one.
@@ -46,8 +37,8 @@ impl Columns {
             if self.record.as_slice().trim_ascii().is_empty() {
                 continue;
             }
-            if !self.headings.is_empty() && self.record.len() != self.headings.len() {
-                return Err(self.error(&format!("does not have the {} fields of the first row", self.headings.len())));
+            if !self.headings.0.is_empty() && self.record.len() != self.headings.0.len() {
+                return Err(self.headings.mismatch(self.line()));
             }
             return Ok(true);
         }
@@ -64,6 +55,7 @@ impl Columns {
 
     pub fn number(&self, column: Column) -> Result<u64, String> {
         let text = self.text(column);
-        text.parse().map_err(|_| self.error(&format!("has {text:?} for {}, which must be a whole number", column.1)))
+        text.parse()
+            .map_err(|_| format!("line {} has {text:?} for {}, which must be a whole number", self.line(), column.1))
     }
 }

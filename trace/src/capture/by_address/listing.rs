@@ -107,10 +107,10 @@ pub(super) fn read_json(path: &Path) -> Result<Vec<Sheet>, String> {
 pub(super) fn read_csv(path: &Path) -> Result<Sheet, String> {
     let mut listing = Listing::new(path, &path.with_extension(""), Basis::Instructions);
     let mut csv = Columns::open(path)?;
-    let [id, address, text, hits, latency, stall] =
-        ["CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency", "Stall"].map(|heading| csv.require(heading));
+    let [id, address, text, hits, latency, stall] = ["CodeObj", "Vaddr", "Instruction", "Hitcount", "Latency", "Stall"]
+        .map(|heading| csv.headings.require(heading));
     let (id, address, text, hits, latency, stall) = (id?, address?, text?, hits?, latency?, stall?);
-    let (idle, source) = (csv.find("Idle"), csv.find("Source"));
+    let (idle, source) = (csv.headings.find("Idle"), csv.headings.find("Source"));
     while csv.advance()? {
         let idle = idle.map_or(Ok(0), |idle| csv.number(idle))?;
         let figures = [csv.number(hits)?, csv.number(latency)?, csv.number(stall)?, idle];

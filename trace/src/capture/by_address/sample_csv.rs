@@ -23,9 +23,12 @@ pub(super) fn read(path: &Path) -> Result<Sheet, String> {
     let mut sheet = Sheet::new(path, Basis::Samples);
     let (names, kernel_of): (Vec<String>, HashMap<u64, usize>) = crate::host::kernels_of_dispatches(&sheet.run);
     let mut csv = Columns::open(path)?;
-    let (dispatch, text, comment) =
-        (csv.require("Dispatch_Id")?, csv.require("Instruction")?, csv.require("Instruction_Comment")?);
-    let stochastic = csv.find("Wave_Issued_Instruction").zip(csv.find("Stall_Reason"));
+    let (dispatch, text, comment) = (
+        csv.headings.require("Dispatch_Id")?,
+        csv.headings.require("Instruction")?,
+        csv.headings.require("Instruction_Comment")?,
+    );
+    let stochastic = csv.headings.find("Wave_Issued_Instruction").zip(csv.headings.find("Stall_Reason"));
     let (mut counter, mut key) = (Counter::default(), Key::default());
     while csv.advance()? {
         let dispatch = csv.number(dispatch)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use fastrand::Rng;
+use sqtt_tests::synthetic::random_instructions;
 use sqtt_trace::att::*;
 
 /// Smaller inputs are repeated up to this size, so that starting `md5sum` does not count.
@@ -95,12 +96,7 @@ fn synthetic(family: Family, instructions_a_word: u32) -> Vec<u8> {
         for _ in 0..8 {
             writer.wave_start(time, location);
             for _ in 0..4000 / (1 + instructions_a_word / 4) {
-                for _ in 0..instructions_a_word {
-                    time += rng.u64(8..48);
-                    let category = rng.choice([Valu, Valu, Valu, Valu, Salu, Salu, Lds, Vmem, Wait, Jump]);
-                    writer.instruction(time, location, category.unwrap_or(Valu), 4 * u32::from(rng.u8(..8) == 0));
-                }
-                time += rng.u64(8..48);
+                time = random_instructions(&mut writer, &mut rng, location, time, instructions_a_word) + rng.u64(8..48);
                 if instructions_a_word > 0 {
                     writer.instruction(time, location, Message, 0);
                 }
