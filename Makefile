@@ -51,7 +51,7 @@ numpy:
 	@scripts/apt-install.sh python3-numpy
 
 install-test-tools:
-	@scripts/apt-install.sh git gdb cmake ninja-build ccache libclang-22-dev libzstd-dev zlib1g-dev \
+	@scripts/apt-install.sh git gdb valgrind cmake ninja-build ccache libclang-22-dev libzstd-dev zlib1g-dev \
 		clang-19 clang-tools-19 lld-19 llvm-19-dev libclang-rt-19-dev
 	@scripts/conda-install.sh "$(CURDIR)/.toolchain/llvm20" {clang,clangxx,clang-tools,llvmdev,lld}=20.1.8
 

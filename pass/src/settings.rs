@@ -29,7 +29,9 @@ pub(crate) fn command_line_options() -> impl Iterator<Item = String> {
 pub(crate) fn take(module: &Module) -> Given {
     let from_environment = |name: &str| Some((name.to_owned(), std::env::var_os(name)?.to_string_lossy().into_owned()));
     let mut settings: Settings = SPECS.iter().filter_map(|spec| from_environment(spec.name)).collect();
-    for global in module.globals().into_iter().filter(|global| global.name().contains(EMBEDDED_SYMBOL)) {
+    // Taking one replaces another global, the list of those that are kept, so all are found first.
+    for global in Vec::from_iter(module.globals().into_iter().filter(|global| global.name().contains(EMBEDDED_SYMBOL)))
+    {
         let text = module.take_text_global(global).unwrap_or_default();
         let pairs = text.split(['\n', '\0']).filter_map(|line| line.split_once('='));
         settings.extend(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())));

@@ -77,6 +77,19 @@ fn conda_forges_llvm_20_sends_the_same_markers() {
 }
 
 #[test]
+#[ignore = "needs Valgrind"]
+fn the_plugin_touches_no_memory_that_the_compiler_has_freed() {
+    let user = User::installed();
+    for (source, options) in [("marker.hip", "--barriers --functions 1"), ("auto.hip", "--mode map --functions 1")] {
+        user.run(&format!(
+            r#"compile=$(hipcc $(sqtt-markers flags {options}) -g --offload-arch=gfx1100 {DEVICE_ONLY} {source} -o k.co -### 2>&1)
+            compile=$(grep -m1 '"-cc1"' <<< "$compile")
+            eval valgrind -q --undef-value-errors=no --error-exitcode=9 "${{compile/\"-disable-free\"/}}""#
+        ));
+    }
+}
+
+#[test]
 #[ignore = "needs clang's static libraries"]
 fn a_statically_linked_compiler_sends_the_same_markers() {
     let user = User::installed().with_llvm("llvm-config-22".as_ref());
