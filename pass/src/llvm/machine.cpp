@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/BinaryFormat/ELF.h"
 #include "llvm/CodeGen/AsmPrinter.h"
 #include "llvm/CodeGen/DebugHandlerBase.h"
 #include "llvm/CodeGen/MachineDominators.h"
@@ -100,8 +101,10 @@ struct Listing {
     std::vector<Cycle> cycles;
 
     explicit Listing(MachineFunction& function) {
-        MachineDominatorTree dominators(function);
-        const MachineLoopInfo loops(dominators);
+        DomTreeBase<MachineBasicBlock> dominators;
+        dominators.recalculate(function);
+        LoopInfoBase<MachineBasicBlock, MachineLoop> loops;
+        loops.analyze(dominators);
         DenseMap<const MachineLoop*, uint32_t> loopNumbers{{nullptr, None}};
         for (MachineLoop* loop : loops.getLoopsInPreorder()) {
             cycles.push_back({statementOf(*loop), loopNumbers.lookup(loop->getParentLoop())});
@@ -237,6 +240,7 @@ class Locator : public DebugHandlerBase {
     }
 
     void beginModule(Module*) override {}
+    void setSymbolSize(const MCSymbol*, uint64_t) override {}
     void beginFunctionImpl(const MachineFunction*) override {}
     void endFunctionImpl(const MachineFunction*) override {}
 
@@ -244,17 +248,31 @@ public:
     explicit Locator(AsmPrinter& printer) : DebugHandlerBase(&printer), printer(printer) { Asm = nullptr; }
 };
 
+// The way to add a handler changed before LLVM 19 and again before 20. AMD's snapshots can have any, so the headers decide.
+struct Otherwise {};
+struct Preferred : Otherwise {};
+
+template <typename Printer>
+auto install(Printer& printer, std::unique_ptr<Locator> locator, Preferred) -> decltype(printer.addDebugHandler(std::move(locator))) {
+    printer.addDebugHandler(std::move(locator));
+}
+
+template <typename Printer, typename Timed = typename Printer::HandlerInfo>
+void install(Printer& printer, std::unique_ptr<Locator> locator, Preferred) {
+    printer.addAsmPrinterHandler(Timed(std::move(locator), "sqtt", "sqtt-markers", "sqtt", "sqtt-markers"));
+}
+
+template <typename Printer> void install(Printer& printer, std::unique_ptr<Locator> locator, Otherwise) {
+    printer.addAsmPrinterHandler(std::move(locator));
+}
+
 Target plainTarget;
 
 AsmPrinter* makePrinter(TargetMachine& machine, std::unique_ptr<MCStreamer>&& streamer) {
     AsmPrinter* printer = plainTarget.createAsmPrinter(machine, std::move(streamer));
     if (!printer)
         return nullptr;
-#if LLVM_VERSION_MAJOR < 20
-    printer->addDebugHandler(std::make_unique<Locator>(*printer));
-#else
-    printer->addAsmPrinterHandler(std::make_unique<Locator>(*printer));
-#endif
+    install(*printer, std::make_unique<Locator>(*printer), Preferred());
     return printer;
 }
 

@@ -86,7 +86,7 @@ void applyScopeTags(Function& function) {
     }
 }
 
-#if LLVM_VERSION_MAJOR >= 21
+#ifdef HAS_BACK_END_PASSES
 namespace {
 
 template <bool isBefore> struct TagPass : FunctionPass {

@@ -7,7 +7,7 @@
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/ValueHandle.h"
 #include "llvm/Passes/PassBuilder.h"
-#if LLVM_VERSION_MAJOR >= 21
+#ifdef HAS_BACK_END_PASSES
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Pass.h"
 #include "llvm/Target/RegisterTargetPassConfigCallback.h"
@@ -95,7 +95,7 @@ void watch(Module& module) {
         }
 }
 
-#if LLVM_VERSION_MAJOR >= 21
+#ifdef HAS_BACK_END_PASSES
 struct WatchPass : ModulePass {
     static inline char ID;
     WatchPass() : ModulePass(ID) {}
@@ -112,8 +112,8 @@ struct WatchPass : PassInfoMixin<WatchPass> {
 } // namespace
 
 void watchRewrittenCode([[maybe_unused]] PassBuilder& builder) {
-#if LLVM_VERSION_MAJOR >= 21
-    // From this version on, a link generates code from copies of the optimised module.
+#ifdef HAS_BACK_END_PASSES
+    // A link can generate its code from copies of the optimised module.
     [[maybe_unused]] static const auto* once = new RegisterTargetPassConfigCallback([](TargetMachine& machine, legacy::PassManagerBase& passes, TargetPassConfig* order) {
         if (!machine.getTargetTriple().isAMDGCN())
             return;

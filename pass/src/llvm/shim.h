@@ -4,6 +4,11 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassManager.h"
 
+// From LLVM 21 on, a plugin can add passes to the back end.
+#if __has_include("llvm/Target/RegisterTargetPassConfigCallback.h")
+#define HAS_BACK_END_PASSES
+#endif
+
 namespace llvm {
 class PassBuilder;
 class TargetPassConfig;
