@@ -85,18 +85,14 @@ fn children_cpu_seconds() -> f64 {
         / TICKS_A_SECOND
 }
 
-/// The best of up to three compiles; one, if it takes over two seconds.
+/// The best of five compiles.
 fn cpu_seconds(build: &Build) -> f64 {
-    let mut best = f64::INFINITY;
-    for _ in 0..3 {
+    let once = |_| {
         let before = children_cpu_seconds();
         build.code_object();
-        best = best.min(children_cpu_seconds() - before);
-        if best > 2.0 {
-            break;
-        }
-    }
-    best
+        children_cpu_seconds() - before
+    };
+    (0..5).map(once).fold(f64::INFINITY, f64::min)
 }
 
 /// The pass's row in LLVM's timing report, whose last two times are CPU and wall time.
