@@ -39,7 +39,7 @@ struct Hoisting : Watch {
 
     ~Hoisting() override {
         for (auto& [value, own] : located)
-            if (auto* instruction = dyn_cast_or_null<Instruction>(value); instruction && !instruction->getDebugLoc())
+            if (auto* instruction = dyn_cast_or_null<Instruction>(value); instruction && instruction->getParent() && !instruction->getDebugLoc())
                 relocate(*instruction, own);
     }
 };

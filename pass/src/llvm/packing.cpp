@@ -31,6 +31,8 @@ MDNode* tagDomain(Module& module) {
     return named->getOperand(0);
 }
 
+bool isTag(const Metadata* scope, const MDNode* domain) { return cast<MDNode>(scope)->getOperand(1) == domain; }
+
 SmallVector<Metadata*> noAliasList(const Instruction& instruction) {
     const MDNode* list = instruction.getMetadata(LLVMContext::MD_noalias);
     return list ? SmallVector<Metadata*>(list->operands()) : SmallVector<Metadata*>();
@@ -55,6 +57,9 @@ void tagScopes(Function& function, bool withArithmetic) {
         for (const DILocation* at = instruction.getDebugLoc().get(); at; at = at->getInlinedAt())
             frames.push_back(at->getScope()->getSubprogram());
         SmallVector<Metadata*> list = noAliasList(instruction);
+        // Where the plugin is loaded twice, the tags are there already.
+        if (!list.empty() && isTag(list.back(), domain))
+            continue;
         list.push_back(root);
         for (DISubprogram* frame : reverse(frames)) {
             auto [level, isNew] = levels.try_emplace({list.back(), frame}, nullptr);
@@ -72,7 +77,7 @@ void applyScopeTags(Function& function) {
     for (Instruction& instruction : instructions(function)) {
         SmallVector<Metadata*> list = noAliasList(instruction);
         const size_t length = list.size();
-        erase_if(list, [domain](Metadata* scope) { return cast<MDNode>(scope)->getOperand(1) == domain; });
+        erase_if(list, [domain](Metadata* scope) { return isTag(scope, domain); });
         if (list.size() == length)
             continue;
         setNoAliasList(instruction, list);
@@ -118,8 +123,11 @@ struct PairPass : MachineFunctionPass, MachineFunction::Delegate {
 
     bool runOnMachineFunction(MachineFunction& function) override {
         partsDue = 0;
-        if (hasScopeMap(function.getFunction()))
+        // A function has one delegate, and the plugin can be loaded twice.
+        if (Function& source = function.getFunction(); hasScopeMap(source) && !source.hasFnAttribute("sqtt-watched")) {
+            source.addFnAttr("sqtt-watched");
             function.setDelegate(this);
+        }
         return false;
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS};
+use sqtt_tests::{Build, CodeObject, Launch, MAIN_TARGETS, paths};
 
 use crate::support::*;
 
@@ -81,6 +81,17 @@ fn so_does_work_that_is_packed_into_one_instruction() {
             &[("global_load", both), (product, both), ("global_store", both)],
         );
     }
+}
+
+#[test]
+fn a_second_copy_of_the_plugin_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("libsqttpass.so");
+    std::fs::copy(paths::plugin(), &copy).unwrap();
+    let once = mapped(workload("sparse_product")).target("gfx1100").flag("-gline-tables-only");
+    let [once, twice] =
+        [once.clone(), once.flag(format!("-fpass-plugin={}", copy.display()))].map(|it| it.code_object());
+    assert_eq!(listing(&once), listing(&twice));
 }
 
 #[test]
