@@ -40,14 +40,9 @@ impl Candidate {
         Ok(self.map.get_or_init(|| read.expect("it was read just now")))
     }
 
-    fn instructions(&self) -> Option<(u64, &[u8])> {
+    /// The address and bytes of its code. Each call reads the section table.
+    pub fn instructions(&self) -> Option<(u64, &[u8])> {
         self.code.section(".text").ok().flatten().and_then(|text| Some((text.address?, text.data)))
-    }
-
-    /// The code at some ELF addresses.
-    pub fn bytes(&self, range: std::ops::Range<u64>) -> Option<&[u8]> {
-        let (start, code) = self.instructions()?;
-        code.get(range.start.checked_sub(start)? as usize..range.end.checked_sub(start)? as usize)
     }
 
     pub fn has_function(&self, name: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Gives each row of a sheet its kernel, its scopes and its source line.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
 use sqtt_format::demangle;
 use sqtt_format::map::Label;
@@ -36,9 +38,14 @@ fn line_key(file: &str, line: u32) -> (&str, u32) {
     (file.rsplit('/').next().unwrap_or(file), line)
 }
 
-fn row_key(row: &Row) -> Option<(&str, u32)> {
-    let (file, line) = row.source.as_ref()?.rsplit_once(':')?;
+/// The key of `file:line`.
+fn location_key(location: &str) -> Option<(&str, u32)> {
+    let (file, line) = location.rsplit_once(':')?;
     Some(line_key(file, line.parse().ok()?))
+}
+
+fn row_key(row: &Row) -> Option<(&str, u32)> {
+    location_key(row.source.as_ref()?)
 }
 
 /// Instructions in a row that have one place.
@@ -60,8 +67,12 @@ impl<'a> Lines<'a> {
     fn of(program: &'a [Match]) -> Self {
         let mut lines = HashMap::<_, Vec<Stretch>>::default();
         for found in program {
+            let Some((start, text)) = found.candidate.instructions() else { continue };
+            let bytes = |range: Range<u64>| {
+                text.get(range.start.checked_sub(start)? as usize..range.end.checked_sub(start)? as usize)
+            };
             for (range, place) in found.map().places() {
-                if let Some(((file, line), code)) = place.line.zip(found.candidate.bytes(range)) {
+                if let Some(((file, line), code)) = place.line.zip(bytes(range)) {
                     lines.entry(line_key(file, line)).or_default().push(Stretch { place, code });
                 }
             }
@@ -93,7 +104,7 @@ impl<'a> Lines<'a> {
     /// The files in which scopes are opened.
     fn files_with_scopes(&self) -> HashSet<&'a str> {
         let labels = self.0.values().flatten().flat_map(|stretch| stretch.place.path.iter().flatten());
-        labels.filter_map(|label| Some(line_key(label.location.as_ref()?.rsplit_once(':')?.0, 0).0)).collect()
+        labels.filter_map(|label| Some(location_key(label.location.as_ref()?)?.0)).collect()
     }
 }
 

@@ -230,24 +230,15 @@ impl Sums {
     }
 
     pub fn into_profile(mut self, mut notes: Vec<String>) -> Profile {
-        let mut nodes = std::mem::take(&mut self.tree).into_nodes();
+        let tree = std::mem::take(&mut self.tree);
         // Siblings go largest first, and the unattributed part last.
-        let mut order = Vec::from_iter(0..nodes.len());
         let rank = |scope: &Scope| (scope.kind == ScopeKind::Unattributed, Reverse(scope.total));
-        order.sort_by_key(|&at| Reverse((rank(&nodes[at].value.scope), &nodes[at].key)));
-        let (mut children, mut pending) = (vec![Vec::new(); nodes.len()], Vec::new());
-        for at in order {
-            match nodes[at].parent {
-                Some(parent) => children[parent.0 as usize].push(at),
-                None if nodes[at].value.own.is_empty()
-                    && nodes[at].value.scope.count == 0
-                    && nodes[at].value.scope.why.is_none() => {}
-                None => pending.push((at, 0)),
-            }
-        }
-        let mut kernels = Vec::<Kernel>::new();
-        while let Some((at, depth)) = pending.pop() {
-            pending.extend(children[at].iter().map(|&child| (child, depth + 1)));
+        let order = tree.preorder_by_key(|id| (rank(&tree[id].value.scope), &tree[id].key));
+        let is_empty = |root: &Node| root.own.is_empty() && root.scope.count == 0 && root.scope.why.is_none();
+        let of_kernels = order.chunk_by(|_, (_, depth)| *depth > 0).filter(|nodes| !is_empty(&tree[nodes[0].0].value));
+        let order = Vec::from_iter(of_kernels.flatten().map(|&(id, depth)| (id.0 as usize, depth)));
+        let (mut nodes, mut kernels) = (tree.into_nodes(), Vec::<Kernel>::new());
+        for (at, depth) in order {
             let (name, mut node) = (std::mem::take(&mut nodes[at].key), std::mem::take(&mut nodes[at].value));
             if depth == 0 {
                 let (targets, dispatches) =
