@@ -6,7 +6,7 @@
 use crate::auto::access::Access;
 use crate::llvm::{Block, Emit, Module, Opcode, Value};
 use crate::lower::runs_of;
-use crate::placeholder::{has_placeholders, is_placeholder};
+use crate::placeholder::{has_more_placeholders_than, has_placeholders, is_placeholder};
 
 /// A function with more is not vectorised at all, which spares it two slow runs.
 const MAX_MARKERS_WITH_PACKING: usize = 2000;
@@ -40,7 +40,7 @@ pub(crate) fn cut_blocks(module: &Module) {
     for function in
         module.definitions().into_iter().filter(|&function| module.is_optimised() && has_placeholders(function))
     {
-        if function.instructions().filter(|&at| is_placeholder(at)).nth(MAX_MARKERS_WITH_PACKING).is_some() {
+        if has_more_placeholders_than(function, MAX_MARKERS_WITH_PACKING) {
             function.set_attribute("noimplicitfloat", true);
             continue;
         }

@@ -91,7 +91,11 @@ pub(crate) fn is_placeholder(instruction: Value) -> bool {
 }
 
 pub(crate) fn has_placeholders(function: Function) -> bool {
-    function.instructions().any(is_placeholder)
+    has_more_placeholders_than(function, 0)
+}
+
+pub(crate) fn has_more_placeholders_than(function: Function, limit: usize) -> bool {
+    function.instructions().filter(|&at| is_placeholder(at)).nth(limit).is_some()
 }
 
 /// Whether an instruction leaves no machine code, so that markers on both sides of it are neighbours.

@@ -8,7 +8,7 @@ use super::pressure;
 use crate::calls::CallGraph;
 use crate::llvm::Function;
 use crate::lower;
-use crate::placeholder::is_placeholder;
+use crate::placeholder::has_more_placeholders_than;
 use crate::stages::Job;
 
 /// A larger kernel takes the first layout untried, since each trial would take many seconds.
@@ -172,8 +172,7 @@ fn by_trial(job: &Job, kernels: &[Function]) -> Vec<Candidate> {
 }
 
 fn is_too_large_to_try(kernel: Function) -> bool {
-    kernel.instructions().nth(MAX_TRIAL_INSTRUCTIONS).is_some()
-        || kernel.instructions().filter(|&at| is_placeholder(at)).nth(MAX_TRIAL_MARKERS).is_some()
+    kernel.instructions().nth(MAX_TRIAL_INSTRUCTIONS).is_some() || has_more_placeholders_than(kernel, MAX_TRIAL_MARKERS)
 }
 
 /// Joins each kernel that has an idle copy with it, or drops the copy.

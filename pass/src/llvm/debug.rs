@@ -1,7 +1,6 @@
 //! Debug information, as far as it carries the scope map.
 
 use std::iter::successors;
-
 use std::ptr::NonNull;
 
 use inkwell::llvm_sys::LLVMOpaqueMetadata;

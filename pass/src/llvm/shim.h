@@ -36,7 +36,6 @@ void relocate(llvm::Instruction& instruction, llvm::DILocation* own);
 // Whether the pass has run on the function, and the code object will say where its instructions came from.
 bool hasScopeMap(const llvm::Function& function);
 
-
 // Borrowed bytes.
 struct Text {
     const char* data;

@@ -41,8 +41,7 @@ pub(crate) fn beside_markers(module: &Module, source: &Source) {
             _ => stretches.push(Stretch { function, instructions: vec![instruction], path: path.clone() }),
         });
     }
-    stretches.retain(|stretch| !stretch.path.is_empty());
-    annotate(module, &labels.all, &stretches);
+    annotate(module, &labels.all, stretches);
 }
 
 /// Maps a module and deletes its markers, which leaves the code of a build without them. Reading markers
@@ -54,9 +53,8 @@ pub(crate) fn instead_of_markers(module: &Module, read: impl Fn(&Module) -> Resu
         read(scratch).map(|(source, ids)| (probes::settle(stretches, &source, &mut labels), ids))
     });
     // The error points into the copy, which is gone. The module gives the same one, at a place that exists.
-    let (mut stretches, ids) = found.map_err(|error| read(module).err().unwrap_or(Error::new(error.message)))?;
-    stretches.retain(|stretch| !stretch.path.is_empty());
-    annotate(module, &labels.all, &stretches);
+    let (stretches, ids) = found.map_err(|error| read(module).err().unwrap_or(Error::new(error.message)))?;
+    annotate(module, &labels.all, stretches);
     erase::markers(module);
     Ok(ids)
 }
@@ -79,7 +77,8 @@ fn to_describe(module: &Module, with_scopes: &HashSet<Function>) -> Vec<Function
     functions
 }
 
-fn annotate(module: &Module, labels: &[Label], stretches: &[Stretch]) {
+fn annotate(module: &Module, labels: &[Label], mut stretches: Vec<Stretch>) {
+    stretches.retain(|stretch| !stretch.path.is_empty());
     let described = to_describe(module, &stretches.iter().map(|stretch| stretch.function).collect());
     module.describe(described.iter().copied());
     // clang leaves a block that has variables to end by a switch without a location, which can become a loop's test.
@@ -93,7 +92,7 @@ fn annotate(module: &Module, labels: &[Label], stretches: &[Stretch]) {
     );
     switches.iter().for_each(|switch| switch.set_location(switch.function().line_zero()));
     let mut made: HashMap<(Function, usize), Frame> = HashMap::new();
-    for &Stretch { function, ref instructions, ref path } in stretches {
+    for Stretch { function, instructions, path } in stretches {
         let frame = |&label: &usize| {
             *made.entry((function, label)).or_insert_with(|| function.add_frame(&labels[label].to_string()))
         };
