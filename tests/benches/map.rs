@@ -15,11 +15,11 @@ fn plain(name: &str, target: &str) -> Build {
 }
 
 fn mapped(name: &str, target: &str) -> Build {
-    plain(name, target).marked().env("SQTT_MODE", "map")
+    plain(name, target).mapped()
 }
 
 fn executed(name: &str, object: &CodeObject) -> Vec<u64> {
-    Launch::workload(name).run(object).waves.into_iter().flat_map(|wave| wave.path).collect()
+    Launch::workload(name).run(object).addresses().collect()
 }
 
 /// The percentage of the executed instructions that are unattributed.

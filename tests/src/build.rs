@@ -108,6 +108,11 @@ impl Build {
         self.plugin().flag("-DSQTT_ENABLED=1")
     }
 
+    /// [`Self::marked`], in map mode.
+    pub fn mapped(self) -> Self {
+        self.marked().env("SQTT_MODE", "map")
+    }
+
     /// Saves the sources in `folder`, and returns the command that compiles them there, without `-o`.
     pub fn command(&self, folder: &Path) -> Command {
         let mut command = if self.through_hipcc { hipcc() } else { bare_clang() };

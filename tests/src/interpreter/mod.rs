@@ -143,6 +143,11 @@ impl Run {
         self.waves.iter().map(|wave| wave.path.len()).sum()
     }
 
+    /// The address of each executed instruction, wave after wave.
+    pub fn addresses(&self) -> impl Iterator<Item = u64> {
+        self.waves.iter().flat_map(|wave| wave.path.iter().copied())
+    }
+
     /// Whether the buffers equal those of `other`, but for the rounding that other fused multiply-adds cause.
     pub fn is_close_to(&self, other: &Self) -> bool {
         let floats = |run: &Self| run.buffers.iter().flat_map(Buffer::floats).collect::<Vec<_>>();
@@ -153,7 +158,7 @@ impl Run {
     /// How often each ELF address was executed, over all waves.
     pub fn histogram(&self) -> BTreeMap<u64, u64> {
         let mut counts = BTreeMap::new();
-        for &address in self.waves.iter().flat_map(|wave| &wave.path) {
+        for address in self.addresses() {
             *counts.entry(address).or_default() += 1;
         }
         counts

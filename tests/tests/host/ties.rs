@@ -38,7 +38,7 @@ fn with_traces(bench: &Bench, options: &str, words: &str) -> Outcome {
 #[test]
 fn a_sampled_run_is_reported_by_scope_without_naming_the_program() {
     let source = r#"KERNEL k(volatile int* out) { SQTT_SCOPE("fill"); *out = 1; }"#;
-    let (object, bench) = (Build::bare(source).marked().env("SQTT_MODE", "map").code_object(), Bench::new());
+    let (object, bench) = (Build::bare(source).mapped().code_object(), Bench::new());
     output(&mut bench.record("--method host-trap", &script("push step launch k pop")));
     // The stand-in takes no samples, so the interpreter's join its results.
     let files = sqtt_trace::file::files_under(&bench.path("run")).unwrap();

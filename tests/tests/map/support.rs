@@ -17,7 +17,7 @@ pub fn workload(name: &str) -> Build {
 }
 
 pub fn mapped(build: Build) -> Build {
-    build.marked().env("SQTT_MODE", "map")
+    build.mapped()
 }
 
 pub fn cli(command: &str, path: &Path) -> Command {
@@ -83,7 +83,7 @@ pub fn lines(object: &CodeObject) -> Vec<[String; 2]> {
 }
 
 pub fn executed(run: &Run) -> Vec<u64> {
-    run.waves.iter().flat_map(|wave| wave.path.iter().copied()).collect()
+    run.addresses().collect()
 }
 
 /// The two matrix products for gfx942, and the instructions that a launch of each executes.

@@ -18,7 +18,7 @@ struct Counts {
 fn check_file(programs: &[Program], target: &str, flags: &[&str], counts: &mut Counts) {
     let source: String = programs.iter().map(|program| &*program.source).collect();
     let build = Build::bare(&with_short_names(&source)).target(target).flags(flags);
-    let object = build.clone().marked().env("SQTT_MODE", "map").code_object();
+    let object = build.clone().mapped().code_object();
     assert!(build.code_object().section(".text") == object.section(".text"), "{target} {flags:?}:\n{source}");
     output(llvm_tool("llvm-dwarfdump").arg("--verify").arg(object.path()));
     let map = sqtt_trace::program::CodeObject::open(object.path()).unwrap().scope_map().unwrap();

@@ -26,11 +26,11 @@ fn the_views_follow_the_mouse_and_each_other() {
 #[test]
 #[ignore = "needs Chromium, which make test-full installs"]
 fn a_sampled_scope_shows_its_interval_and_hottest_lines() {
-    let build = Build::file(paths::kernel("gemm_tiled.hip")).marked().env("SQTT_MODE", "map");
+    let build = Build::file(paths::kernel("gemm_tiled.hip")).mapped();
     let (object, folder) = (build.flag("-gline-tables-only").code_object(), tempfile::TempDir::new().unwrap());
-    let executed = Launch::workload("gemm_tiled").run(&object).waves.into_iter().flat_map(|wave| wave.path);
+    let executed = Launch::workload("gemm_tiled").run(&object);
     let run = SampledRun { stochastic: true, ..SampledRun::new(&object) };
-    run.write(&folder.path().join("7_results.json"), executed.step_by(7).map(|address| (1, Some(address))));
+    run.write(&folder.path().join("7_results.json"), executed.addresses().step_by(7).map(|address| (1, Some(address))));
     check("samples", folder, &format!("--program {}", object.path().display()));
 }
 
